@@ -3,7 +3,7 @@
 import pytest
 
 from hybridlab.cli.notebooks import needed_sources
-from hybridlab.io.external import reason_to_skip
+from hybridlab.laboratory.external import reason_to_skip
 
 
 def pytest_collection_modifyitems(items):

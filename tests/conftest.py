@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from hybridlab.io.external import data_folder, reason_to_skip
+from hybridlab.laboratory.external import data_folder, reason_to_skip
 
 # Seeded and quick: a property test must not fail by chance or by the clock.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

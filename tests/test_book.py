@@ -17,7 +17,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import hybridlab as hl
-from hybridlab.io.files import checkout
+from hybridlab.files import checkout
 
 pytest.importorskip("myst_nb", reason="it needs the extra `book`")
 

@@ -8,7 +8,7 @@ import pytest
 
 import hybridlab as hl
 from hybridlab.cli import main as cli
-from hybridlab.io.files import checkout
+from hybridlab.files import checkout
 
 PAGES = [checkout() / "README.md", *sorted(checkout().glob("docs/*.md"))]
 

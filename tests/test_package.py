@@ -5,13 +5,11 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from importlib import import_module
 
 import pytest
 
 import hybridlab as hl
-from hybridlab.aliases import MOVED
-from hybridlab.io.files import atomic_write, checkout
+from hybridlab.files import atomic_write, checkout
 
 # A package may import those before it. Those in ALONE may import only `io`.
 PACKAGES = (
@@ -31,11 +29,6 @@ def test_imports_point_one_way(package):
     allowed = {"io", package} if package in ALONE else PACKAGES[: PACKAGES.index(package) + 1]
     assert imported & set(PACKAGES) <= set(allowed)
     assert package in ("compendium", "cli") or "matplotlib" not in imported
-
-
-@pytest.mark.parametrize("old", MOVED)
-def test_an_old_path_gives_the_very_module_in_its_new_place(old):
-    assert import_module(f"hybridlab.{old}") is import_module(f"hybridlab.{MOVED[old]}")
 
 
 def test_only_training_imports_jax_and_the_command_starts_light():

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from hybridlab.io.files import checkout
+from hybridlab.files import checkout
 
 
 def files(folder, pattern="*"):
@@ -28,7 +28,7 @@ def site(tmp_path_factory):
 def test_it_holds_all_the_code_data_and_notebooks(site):
     package = site / "hybridlab"
     assert files(package, "*.py") == files(checkout() / "lib/hybridlab", "*.py")
-    data = {name for name in files(checkout() / "data") if not name.endswith((".py", ".pyc"))}
+    data = files(checkout() / "data")
     assert files(package / "bundled/data") == data
     notebooks = {
         name for name in files(checkout() / "notebooks", "*.ipynb") if "/." not in f"/{name}"

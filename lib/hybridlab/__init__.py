@@ -4,13 +4,6 @@ Every public name is `hybridlab.<name>`, and is declared in `__init__.pyi`. Each
 use, so that importing the package does not wait for scikit-learn or Numba.
 """
 
-import sys
-
 import lazy_loader
 
-from hybridlab.aliases import OldPaths
-from hybridlab.io.kernel_cache import ensure_kernel_cache
-
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-sys.meta_path.append(OldPaths())
-ensure_kernel_cache()

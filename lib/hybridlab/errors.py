@@ -4,7 +4,8 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -58,6 +59,16 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith((package, "<string>")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, stacklevel=level)
+
+
+@contextmanager
+def naming(what: object) -> Iterator[None]:
+    """Put a name, such as a file's, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{what}: {error}",)
+        raise
 
 
 def unwrap_interrupt(error: BaseException) -> BaseException:

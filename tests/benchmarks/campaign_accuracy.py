@@ -11,7 +11,7 @@ import xarray as xr
 from tqdm import tqdm
 
 import hybridlab as hl
-from hybridlab.compendium.campaign_studies import (
+from campaign_studies import (
     RELIABILITY,
     score_campaign,
     score_reliability,

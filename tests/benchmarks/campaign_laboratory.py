@@ -12,7 +12,7 @@ from scipy.stats import norm
 from tqdm import tqdm
 
 import hybridlab as hl
-from hybridlab.compendium.campaign_studies import score_campaign, with_scatter
+from campaign_studies import score_campaign, with_scatter
 
 BOX, THRESHOLD = {"k1": (10, 1000), "k2": (20, 1200)}, 1200
 SEEDS = range(20)

@@ -5,7 +5,7 @@ import time
 import nbformat
 import numpy as np
 
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 QUICK, WHOLE = 0.5, 3.0  # s
 MOVES = [

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from hybridlab.experiments.earthquake import DT, ground_motion, shake_frame
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.records.catalogue import load_record
 from hybridlab.simulation.metrics import force_errors
 
 sys.path.append(str(Path(__file__).parents[1] / "verification"))

@@ -11,11 +11,11 @@ import numpy as np
 
 import hybridlab as hl
 from hybridlab.experiments.earthquake import DT, ground_motion, hybrid_simulation
-from hybridlab.io.files import bundled
-from hybridlab.ocpnn.network import Network
-from hybridlab.records.catalogue import load_record
+from hybridlab.files import bundled
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.simulation.compensators import AdaptiveTimeSeries
+from hybridlab.twins.network import Network
 
 ground = ground_motion(load_record("Ferndale"))
 network = Network.load(bundled("data", "network.json"))

@@ -6,12 +6,12 @@ import tracemalloc
 import numpy as np
 
 from hybridlab.experiments.earthquake import DT, ground_motion, hybrid_simulation
-from hybridlab.io.files import bundled
-from hybridlab.ocpnn.network import Network
-from hybridlab.records.catalogue import load_record
-from hybridlab.records.record import make_record
+from hybridlab.experiments.records import make_record
+from hybridlab.files import bundled
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.simulation.compensators import AdaptiveTimeSeries
+from hybridlab.twins.network import Network
 
 network = Network.load(bundled("data", "network.json"))
 shaking = ground_motion(load_record("Ferndale"), intensity=0.5).sel(time=slice(6)).values

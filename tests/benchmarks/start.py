@@ -8,9 +8,9 @@ import tempfile
 SCRIPT = """
 import time
 from hybridlab.experiments.earthquake import ground_motion, hybrid_simulation
-from hybridlab.io.files import bundled
-from hybridlab.ocpnn.network import Network
-from hybridlab.records.catalogue import load_record
+from hybridlab.files import bundled
+from hybridlab.twins.network import Network
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.simulation.compensators import AdaptiveTimeSeries
 

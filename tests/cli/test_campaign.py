@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 import hybridlab as hl
 from hybridlab.cli.campaign import campaign_command
 from hybridlab.compendium.campaign_plots import draw_boundary
+from hybridlab.learning.classifier import Classifier
 from hybridlab.mechanics.buckling import newmark_load
-from hybridlab.surrogate.classifier import Classifier
 
 NEW = "new c.jsonl k1=10:1000 k2=20:1200 --threshold 1200 --failure below --candidates 5000"
 

@@ -8,7 +8,14 @@ import pytest
 
 from hybridlab import InputError
 from hybridlab.cli import fetch as fetching
-from hybridlab.io.external import PEER, Entry, external_file, is_genuine, manifest, reason_to_skip
+from hybridlab.laboratory.external import (
+    PEER,
+    Entry,
+    external_file,
+    is_genuine,
+    manifest,
+    reason_to_skip,
+)
 
 CONTENT = b"0.01,0.5\n0.02,0.25\n" * 5000
 KOBE = "records/RSN1108_KOBE_KBU000.AT2"

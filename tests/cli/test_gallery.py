@@ -15,8 +15,8 @@ from hybridlab.cli import gallery
 from hybridlab.cli.gallery import write_gallery
 from hybridlab.cli.notebooks import find_notebooks
 from hybridlab.cli.run_record import FORMAT
-from hybridlab.io.external import manifest
-from hybridlab.io.files import bundled, sha256, write_csv
+from hybridlab.files import bundled, sha256, write_csv
+from hybridlab.laboratory.external import manifest
 
 FIGURES = bundled("figures")
 NOTEBOOKS = find_notebooks()

@@ -10,7 +10,7 @@ import pytest
 
 from hybridlab.cli import main as cli
 from hybridlab.cli.lab import prepare
-from hybridlab.io.files import bundled, checkout
+from hybridlab.files import bundled, checkout
 
 LESSONS = sorted(bundled("notebooks", "lessons").glob("*.ipynb"))
 exercises = runpy.run_path(str(checkout() / "tests/compendium/solutions.py"))["exercises"]

@@ -1,7 +1,7 @@
 import pytest
 
 import hybridlab as hl
-from hybridlab.compendium.actuator_tests import read_actuator_test
+from actuator_records import read_actuator_test
 
 
 def read(tmp_path, text):

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import damper_studies_folds as folds
 import hybridlab as hl
-from hybridlab.compendium import damper_studies_folds as folds
-from hybridlab.dampers.laboratory import EARTHQUAKES
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.brfd import EARTHQUAKES
+from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 1024
 START = bundled("data", "measured-start.json")

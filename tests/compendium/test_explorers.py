@@ -14,10 +14,10 @@ import xarray as xr
 from IPython.display import Markdown
 
 import hybridlab as hl
+from frame_movie import GROUND, PIXELS, FrameMovie
 from hybridlab.compendium import explorer as panel
-from hybridlab.compendium.drawings.frame_movie import GROUND, PIXELS, FrameMovie
 from hybridlab.compendium.explorer import WIDGET, Explorer, View, button, slider
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 layout_faults = runpy.run_path(str(Path(__file__).parents[1] / "notebooks/conftest.py"))[
     "layout_faults"

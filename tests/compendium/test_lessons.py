@@ -13,7 +13,7 @@ import pytest
 
 import hybridlab as hl
 from hybridlab.compendium.exercises import CLOSE, NOT_ATTEMPTED, NOT_YET, RIGHT, check
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 LESSONS = sorted(bundled("notebooks", "lessons").glob("*.ipynb"))
 EXPLORERS = sorted(bundled("notebooks", "explore").glob("*.ipynb"))

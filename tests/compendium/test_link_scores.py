@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 
 import hybridlab as hl
-from hybridlab.compendium.link_devices import BACKLASH, DEVICES, stored
-from hybridlab.compendium.link_scores import (
+from hybridlab.laboratory.adjustable import AdjustableLaw, Trial
+from hybridlab.mechanics.laws import BINGHAM_MAXWELL
+from hybridlab.rigs.dampers.measurement import DamperTest
+from link_devices import BACKLASH, DEVICES, stored
+from link_scores import (
     by_halves,
     left_out_pairs,
     mismatched,
     predicted,
     tracking,
 )
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.dampers.mr import BINGHAM_MAXWELL
-from hybridlab.dampers.settings import AdjustableLaw, Trial
 
 LAW = AdjustableLaw(BINGHAM_MAXWELL, (0, 1), np.array([[0.0] * 6, [1.0, 0, 0, 0, 0, 0]]))
 

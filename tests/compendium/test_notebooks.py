@@ -9,8 +9,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 import hybridlab as hl
 from hybridlab.cli.notebooks import find_notebooks, needed_sources
-from hybridlab.io.external import manifest
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.external import manifest
 
 START = bundled("notebooks", "start.ipynb")
 PATHS = sorted(START.parent.glob("[!.]*/*.ipynb"))

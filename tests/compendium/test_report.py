@@ -10,7 +10,7 @@ import pytest
 
 from hybridlab.compendium import report as reporting
 from hybridlab.compendium.report import AT_MOST, Report
-from hybridlab.io.files import CHANGED_VARIABLE, OUT_VARIABLE, read_csv
+from hybridlab.files import CHANGED_VARIABLE, OUT_VARIABLE, read_csv
 
 DEFAULTS = {"load_N": 1200.0, "box": [1, 2], "by_floor": {"1": [2.0]}, "seed": 0}
 

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.dampers.calibration import fit_emulator, fit_lugre
-from hybridlab.dampers.emulator import FrictionDamperRig
-from hybridlab.dampers.measurements import DamperTest, read_brfd_test
+from hybridlab.laboratory.damper_tests import read_brfd_test
 from hybridlab.mechanics.lugre import LuGre, lugre_force
+from hybridlab.rigs.dampers.calibration import fit_emulator, fit_lugre
+from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 1024
 TIME = np.maximum(np.arange(3000) - 150, 0) * DT

@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import gamma
 
 import hybridlab as hl
-from hybridlab.dampers.measurements import DamperTest
+from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 512
 TIME = np.arange(1537) * DT

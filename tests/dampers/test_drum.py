@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.dampers.drum import Drum, DrumParameters
-from hybridlab.dampers.drum_fit import fit_drum
-from hybridlab.dampers.measurements import DamperTest
+from hybridlab.rigs.dampers.drum import Drum, DrumParameters
+from hybridlab.rigs.dampers.drum_fit import fit_drum
+from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 1024
 # A mass on a spring with Coulomb friction, and slack: everything else is too small to count.

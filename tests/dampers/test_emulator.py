@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import hybridlab as hl
-from hybridlab.dampers.measurements import read_brfd_test
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.damper_tests import read_brfd_test
 from hybridlab.simulation.metrics import force_errors
 
 DT = 1 / 1024

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
 import hybridlab as hl
-from hybridlab.dampers.laboratory import EARTHQUAKES, laboratory_tests
 from hybridlab.experiments.earthquake import DT, ground_motion, shake_frame
-from hybridlab.io.files import checkout
-from hybridlab.records.catalogue import load_record
+from hybridlab.files import checkout
+from hybridlab.laboratory.brfd import EARTHQUAKES, laboratory_tests
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.simulation.metrics import force_errors
 
 NAMES = ["measured", "ensemble", "emulator", "lugre"]

@@ -8,9 +8,10 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 
 import hybridlab as hl
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.dampers.mr import BINGHAM_MAXWELL, mr_earthquake, mr_sines
-from hybridlab.dampers.settings import AdjustableLaw, Trial, fit_adjustable, moving_average
+from hybridlab.laboratory.adjustable import AdjustableLaw, Trial, fit_adjustable, moving_average
+from hybridlab.laboratory.mr import mr_earthquake, mr_sines
+from hybridlab.mechanics.laws import BINGHAM_MAXWELL
+from hybridlab.rigs.dampers.measurement import DamperTest
 
 VALVE = {"yield_force": 800.0, "yield_speed": 0.004, "viscosity": 3e3, "stiffness": 2e6}
 

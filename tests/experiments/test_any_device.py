@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.dampers.measurements import DamperTest
 from hybridlab.experiments.any_device import pair_example, physics_layer
-from hybridlab.ocpnn.forward import forward_force
-from hybridlab.ocpnn.on_law import untrained_on
+from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.forward import forward_force
+from hybridlab.twins.on_law import untrained_on
 
 DT = 0.005
 TIME = np.arange(1200) * DT

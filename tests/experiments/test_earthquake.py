@@ -6,15 +6,15 @@ import xarray as xr
 
 import hybridlab as hl
 from hybridlab.experiments.earthquake import DT, ground_motion, hybrid_simulation, shake_frame
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.ocpnn.network import Network
-from hybridlab.ocpnn.stepping import NetworkDamper
-from hybridlab.records.catalogue import load_record
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.rigs.sensors import Sensor
 from hybridlab.simulation.compensators import AdaptiveTimeSeries
 from hybridlab.simulation.monitors import deviation, tracking
+from hybridlab.twins.network import Network
+from hybridlab.twins.stepping import NetworkDamper
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 CAPACITY = 18e3

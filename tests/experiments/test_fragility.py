@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.stats import binom, lognorm, norm
 
 import hybridlab as hl
-from hybridlab.io.files import checkout
+from hybridlab.files import checkout
 
 LEVELS = np.array([0.5, 1.0, 1.5, 2.0, 3.0, 4.0])
 coverage = runpy.run_path(checkout() / "tests/benchmarks/fragility_coverage.py")["coverage"]

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.compendium.live_link import closed_loops, roof_errors, stored_loops
 from hybridlab.experiments.linked import EPOCHS, hidden_examples
-from hybridlab.ocpnn.forward import forward_force
-from hybridlab.ocpnn.kalman_backlash import BacklashKalman
+from hybridlab.twins.forward import forward_force
+from hybridlab.twins.kalman_backlash import BacklashKalman
+from live_link_runs import closed_loops, roof_errors, stored_loops
 
 DT = 1 / 1024
 SINE = hl.harmonic_deformations(0.015, 0.5, capacity=23e3)

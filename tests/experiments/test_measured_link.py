@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.dampers import mr
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.dampers.settings import AdjustableLaw, Trial, moving_average
 from hybridlab.experiments import measured_link
 from hybridlab.experiments.link_pairs import measured_pairs, side_by_side
+from hybridlab.laboratory import mr
+from hybridlab.laboratory.adjustable import AdjustableLaw, Trial, moving_average
+from hybridlab.mechanics.laws import BINGHAM_MAXWELL
+from hybridlab.rigs.dampers.measurement import DamperTest
 
-LAW = AdjustableLaw(mr.BINGHAM_MAXWELL, (0, 1), np.array([[0.0] * 6, [1.0, 0, 0, 0, 0, 0]]))
+LAW = AdjustableLaw(BINGHAM_MAXWELL, (0, 1), np.array([[0.0] * 6, [1.0, 0, 0, 0, 0, 0]]))
 
 
 def made_up(frequency, current, seconds=2.0):
@@ -23,7 +24,7 @@ def device(x, dt, yield_force):
     """Round numbers near the real damper's, which the network has not met."""
     valve = {"yield_speed": 0.003, "viscosity": 4 * yield_force, "stiffness": 7e6}
     rest = {"gas_stiffness": 2e3, "offset": 0}
-    return mr.BINGHAM_MAXWELL.force(x, dt, yield_force=yield_force, **valve, **rest)
+    return BINGHAM_MAXWELL.force(x, dt, yield_force=yield_force, **valve, **rest)
 
 
 def test_a_pair_shares_its_setting_and_not_its_motion():
@@ -51,7 +52,7 @@ def test_the_recipe_trains_with_no_earthquake_and_resumes(tmp_path, monkeypatch)
     monkeypatch.setattr(measured_link, "MR", measured_link.MR._replace(measured=30, emulated=10))
     first = measured_link.mr_network("mr", 4, 0, tmp_path / "checkpoint")
     assert first.training["loss"][-1] < first.training["loss"][0]
-    monkeypatch.setattr("hybridlab.ocpnn.training._update", lambda *_: pytest.fail("it trains"))
+    monkeypatch.setattr("hybridlab.twins.training._update", lambda *_: pytest.fail("it trains"))
     again = measured_link.mr_network("mr", 4, 0, tmp_path / "checkpoint")
     np.testing.assert_equal(again.weights, first.weights)
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.dampers.emulator import FrictionDamperRig
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.experiments.own_damper import predict_test
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.training import predict_test
+from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.simulation.metrics import force_errors
 
 DEVICE = hl.load_damper("emulator").parameters._replace(

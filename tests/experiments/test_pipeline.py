@@ -4,10 +4,10 @@ import pytest
 import hybridlab as hl
 from hybridlab.experiments import pipeline
 from hybridlab.experiments.earthquake import DT, ground_motion, hybrid_simulation, shake_frame
-from hybridlab.ocpnn.network import load_network
-from hybridlab.ocpnn.stepping import predict
-from hybridlab.records.catalogue import load_record
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.simulation.metrics import force_errors
+from hybridlab.twins.network import load_network
+from hybridlab.twins.stepping import predict
 
 
 def test_each_storey_is_a_test_of_its_own():

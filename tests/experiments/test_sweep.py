@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 import hybridlab as hl
-from hybridlab.experiments.sweep import sweep
+from hybridlab.laboratory.sweep import sweep
 
 PLATES = {"k1": [1000, 10], "seed": range(3)}
 plate = partial(hl.plate_test, k2=600, duration=5.0)

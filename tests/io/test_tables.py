@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hybridlab import InputError
-from hybridlab.io import text
-from hybridlab.io.tables import csv_bytes, read_table
+from hybridlab.laboratory.tables import text
+from hybridlab.laboratory.tables.table import csv_bytes, read_table
 
 CLEAN = "x,y,note\n1.5,-2000,été\n0.25,3e-4,b\n"
 

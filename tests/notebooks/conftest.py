@@ -13,7 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from hybridlab.io.files import OUT_VARIABLE, bundled
+from hybridlab.files import OUT_VARIABLE, bundled
 
 NAN = re.compile(r"\b(nan|inf)\b", re.I)
 

@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import hybridlab as hl
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 CAMPAIGN, PLATE_TESTS = "buckling/campaign", "buckling/plate_tests"
 PROTOTYPE, RIG = "buckling/prototype", "buckling/rig"

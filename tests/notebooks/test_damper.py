@@ -8,8 +8,8 @@ import pytest
 
 import hybridlab as hl
 from hybridlab.compendium.force_plots import record_source, strongest_shaking
-from hybridlab.io.files import OUT_VARIABLE, bundled
-from hybridlab.ocpnn.network import Network
+from hybridlab.files import OUT_VARIABLE, bundled
+from hybridlab.twins.network import Network
 
 NETWORKS = ["physics-based", "incremental", "data-driven", "offline", "sines"]
 

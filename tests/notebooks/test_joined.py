@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import fragility_runs
 import hybridlab as hl
-from hybridlab.compendium import fragility_runs
-from hybridlab.compendium.joined_study import Study, stored
+from joined_study import Study, stored
 
 STUDY = Study()
 

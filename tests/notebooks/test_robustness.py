@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from hybridlab.compendium.robustness import ASSUMPTIONS, settings, stored_runs
-from hybridlab.io.files import checkout
+from hybridlab.files import checkout
+from robustness_runs import ASSUMPTIONS, settings, stored_runs
 
 
 @pytest.mark.parametrize(("notebook", "records"), ASSUMPTIONS)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hybridlab.mechanics.lugre import LuGre, lugre_force
-from hybridlab.ocpnn.kalman import KalmanDamper
 from hybridlab.simulation.metrics import force_errors
 from hybridlab.simulation.substructure import Bounds
+from hybridlab.twins.kalman import KalmanDamper
 
 LAW = LuGre(5e6, 3e4, 18e3, 14e3, 20e3, 15e3, 0.03)
 

@@ -7,11 +7,11 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 
 import hybridlab as hl
 from hybridlab.cli.retrain import RECIPES
-from hybridlab.io.files import bundled
-from hybridlab.ocpnn.network import load_network, shipped
-from hybridlab.ocpnn.training import Recipe
-from hybridlab.records.catalogue import TRAINING
+from hybridlab.files import bundled
+from hybridlab.laboratory.records.catalogue import TRAINING
 from hybridlab.simulation.metrics import force_errors
+from hybridlab.twins.network import load_network, shipped
+from hybridlab.twins.training import Recipe
 
 
 def test_the_shipped_weights_come_from_the_recipe_in_the_code():

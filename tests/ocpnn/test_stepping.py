@@ -6,9 +6,9 @@ import pytest
 
 import hybridlab as hl
 from hybridlab.mechanics.lugre import lugre_force
-from hybridlab.ocpnn.forward import forward_force
-from hybridlab.ocpnn.network import MEASURED, load_network
-from hybridlab.ocpnn.stepping import NetworkDamper, predict
+from hybridlab.twins.forward import forward_force
+from hybridlab.twins.network import MEASURED, load_network
+from hybridlab.twins.stepping import NetworkDamper, predict
 
 
 @pytest.mark.parametrize("name", ["physics-based", "incremental", "data-driven", "offline"])

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.ocpnn.examples import arrange, batches
-from hybridlab.ocpnn.forward import fast_lstm, lstm
-from hybridlab.ocpnn.network import Scales, untrained
-from hybridlab.ocpnn.stepping import predict
-from hybridlab.ocpnn.training import Recipe, train
 from hybridlab.simulation.metrics import force_errors
+from hybridlab.twins.examples import arrange, batches
+from hybridlab.twins.forward import fast_lstm, lstm
+from hybridlab.twins.network import Scales, untrained
+from hybridlab.twins.stepping import predict
+from hybridlab.twins.training import Recipe, train
 
 RECIPE = Recipe(epochs=30, batch=2, window=64)
 START = untrained("physics-based", hl.load_damper("lugre").law, 19e3, 1 / 128, Scales(), seed=0)

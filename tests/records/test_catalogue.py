@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.records.catalogue import DEVELOPMENT, STAND_INS, TRAINING, catalogue, load_record
+from hybridlab.laboratory.records.catalogue import (
+    DEVELOPMENT,
+    STAND_INS,
+    TRAINING,
+    catalogue,
+    load_record,
+)
 from hybridlab.units import G
 
 

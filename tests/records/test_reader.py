@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hybridlab as hl
-from hybridlab.io import text
-from hybridlab.io.external import data_folder
+from hybridlab.laboratory.external import data_folder
+from hybridlab.laboratory.tables import text
 
 no_warning = pytest.mark.filterwarnings("error")
 

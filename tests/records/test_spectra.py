@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.records.catalogue import load_record
-from hybridlab.records.record import make_record, resample, unpack
-from hybridlab.records.spectra import design_scale, design_spectrum
+from hybridlab.experiments.records import make_record, resample, unpack
+from hybridlab.experiments.spectra import design_scale, design_spectrum
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.units import G
 
 TIME = np.arange(8000) * 0.005

@@ -20,10 +20,10 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from hybridlab.compendium.notebooks import find_notebooks
 
 import hybridlab as hl
 from hybridlab.compendium import cli
-from hybridlab.compendium.notebooks import find_notebooks
 from hybridlab.mechanics.buckling import newmark_load
 
 probes = argparse.Namespace(**runpy.run_path(str(Path(__file__).with_name("probes.py"))))

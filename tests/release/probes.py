@@ -10,13 +10,13 @@ import numpy as np
 import xarray as xr
 
 import hybridlab as hl
-from hybridlab.experiments.sweep import sweep
+from hybridlab.laboratory.sweep import sweep
+from hybridlab.learning.classifier import Classifier
 from hybridlab.mechanics.lugre import LuGre
-from hybridlab.ocpnn.examples import Example
-from hybridlab.ocpnn.network import Scales, untrained
-from hybridlab.ocpnn.stepping import predict
-from hybridlab.ocpnn.training import Recipe, train
-from hybridlab.surrogate.classifier import Classifier
+from hybridlab.twins.examples import Example
+from hybridlab.twins.network import Scales, untrained
+from hybridlab.twins.stepping import predict
+from hybridlab.twins.training import Recipe, train
 
 DT = 1 / 1024
 NETWORKS = ("physics-based", "incremental", "data-driven", "offline")

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hybridlab.compendium.cli import main
-from hybridlab.compendium.gallery import write_gallery
-from hybridlab.compendium.notebooks import find_notebooks
+from hybridlab.cli.gallery import write_gallery
+from hybridlab.cli.main import main
+from hybridlab.cli.notebooks import find_notebooks
 
 RELEASE = Path(__file__).with_name("0.1.0")
 NAMES, INTERFACE, ANSWERS = (

@@ -3,8 +3,8 @@ import pytest
 from scipy import signal
 
 import hybridlab as hl
-from hybridlab.compendium.actuator_tests import measured_chirp
-from hybridlab.io.external import reason_to_skip
+from actuator_records import measured_chirp
+from hybridlab.laboratory.external import reason_to_skip
 
 DT = 0.001
 T = np.arange(5000) * DT

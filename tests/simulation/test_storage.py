@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.io import loadmat
 
 import hybridlab as hl
-from hybridlab.simulation import run_log
+from hybridlab.laboratory import run_log
 
 BUILDING = hl.ShearBuilding([2e4, 1e4], 1e7, 3.0, yield_forces=5e4)
 RECORD = hl.load_record("Gilroy").sel(time=slice(2, 4))

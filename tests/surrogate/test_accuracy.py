@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import hybridlab as hl
-from hybridlab.compendium.campaign_studies import (
+from campaign_studies import (
     RELIABILITY,
     score_campaign,
     score_reliability,

@@ -7,11 +7,11 @@ from scipy.spatial.distance import pdist
 from scipy.stats import lognorm, norm
 
 import hybridlab as hl
+from hybridlab.kriging.equations import next_test
+from hybridlab.learning.candidates import Candidates
+from hybridlab.learning.classifier import Classifier
+from hybridlab.learning.criteria import expected_feasibility
 from hybridlab.mechanics.buckling import newmark_load
-from hybridlab.surrogate.candidates import Candidates
-from hybridlab.surrogate.classifier import Classifier
-from hybridlab.surrogate.equations import next_test
-from hybridlab.surrogate.learning import expected_feasibility
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
 PAPERS = hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)

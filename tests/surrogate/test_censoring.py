@@ -8,12 +8,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
 import hybridlab as hl
-from hybridlab.compendium.campaign_studies import score_campaign
-from hybridlab.surrogate import censoring
-from hybridlab.surrogate.estimation import Problem
-from hybridlab.surrogate.kernels import KERNELS
-from hybridlab.surrogate.observations import Observations
-from hybridlab.surrogate.propagation import propagate, truncated_normal
+from campaign_studies import score_campaign
+from hybridlab.kriging import censoring
+from hybridlab.kriging.estimation import Problem
+from hybridlab.kriging.kernels import KERNELS
+from hybridlab.kriging.observations import Observations
+from hybridlab.kriging.propagation import propagate, truncated_normal
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
 NAN, INF = np.nan, np.inf

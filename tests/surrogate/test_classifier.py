@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import hybridlab as hl
+from hybridlab.learning.classifier import Classifier
 from hybridlab.mechanics.buckling import newmark_load
-from hybridlab.surrogate.classifier import Classifier
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
 POINTS = np.random.default_rng(1).uniform((10, 20), (1000, 1200), (500, 2))

@@ -9,10 +9,10 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Ma
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hybridlab as hl
-from hybridlab.surrogate.compiled import correlate
-from hybridlab.surrogate.equations import Inverse, Predictor
-from hybridlab.surrogate.estimation import Problem, objective, solve
-from hybridlab.surrogate.kernels import KERNELS
+from hybridlab.kriging.compiled import correlate
+from hybridlab.kriging.equations import Inverse, Predictor
+from hybridlab.kriging.estimation import Problem, objective, solve
+from hybridlab.kriging.kernels import KERNELS
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(-1, 1, (25, 2)), RNG.uniform(-1.2, 1.2, (50, 2))

@@ -4,11 +4,11 @@ import numpy as np
 import opensees_model as opensees
 from tqdm import tqdm
 
-from hybridlab.compendium.verification import FORMAT_VERSION, WIDE_FRAME
 from hybridlab.experiments.earthquake import DT, ground_motion
-from hybridlab.io.files import atomic_write, bundled
+from hybridlab.files import atomic_write, bundled
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.records.catalogue import load_record
+from opensees_results import FORMAT_VERSION, WIDE_FRAME
 
 RECORDS = ("RSN829a", "RSN1086a", "RSN828a")
 STRIDE = 16  # every 16th step is kept; the peaks are of all steps

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from hybridlab.compendium.verification import WIDE_FRAME, opensees_reference
 from hybridlab.experiments.earthquake import ground_motion, shake_frame
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.statics import cyclic_stress, moment_curvature, pushover
-from hybridlab.records.catalogue import load_record
 from hybridlab.simulation.metrics import force_errors
+from opensees_results import WIDE_FRAME, opensees_reference
 
 OPENSEES, DESIGN = opensees_reference(), FrameDesign()
 

@@ -14,7 +14,7 @@ from hybridlab.cli.options import Group
 from hybridlab.errors import InputError, check_choice
 
 if TYPE_CHECKING:
-    from hybridlab.surrogate.campaign import Campaign
+    from hybridlab.laboratory.campaign.campaign import Campaign
 
 PICTURES = (".png", ".pdf", ".svg")
 journal = argument("file", type=Path)
@@ -59,7 +59,7 @@ def _new(file: Path, inputs: Sequence[str], threshold: str, failure: Any, **give
     Give each input's range, its stock sizes as in k2=stock:100:400:1000, or a SciPy distribution
     with its parameters, as in m=norm:1:0.05.
     """
-    from hybridlab.surrogate.campaign import Campaign
+    from hybridlab.laboratory.campaign.campaign import Campaign
 
     ranges = {name: _input(name, text) for name, text in _pairs(inputs).items()}
     settings = {name: value for name, value in given.items() if value is not None}
@@ -211,7 +211,7 @@ def _print_model(campaign: "Campaign") -> None:
 def _plot(campaign: "Campaign", path: Path, at: Mapping[str, float]) -> None:
     from hybridlab.compendium.campaign_plots import draw_status
     from hybridlab.compendium.style import use_style
-    from hybridlab.io.files import atomic_write, check_writable
+    from hybridlab.files import atomic_write, check_writable
 
     check_writable(path.parent)
     print(f"Drawing {path}", flush=True)
@@ -224,7 +224,7 @@ def _plot(campaign: "Campaign", path: Path, at: Mapping[str, float]) -> None:
 
 
 def _open(file: Path) -> "Campaign":
-    from hybridlab.surrogate.campaign import Campaign
+    from hybridlab.laboratory.campaign.campaign import Campaign
 
     return Campaign.open(file)
 
@@ -240,7 +240,7 @@ def _warn_outside(campaign: "Campaign", numbers: Sequence[int]) -> None:
 
 def _rounded(campaign: "Campaign", name: str, value: float) -> str:
     """Six digits, or more where the range is narrow for its size. A stock size is given whole."""
-    from hybridlab.surrogate.stock import Stock
+    from hybridlab.learning.stock import Stock
 
     if isinstance(campaign.inputs[name], Stock):
         return f"{value:.15g}"
@@ -250,7 +250,7 @@ def _rounded(campaign: "Campaign", name: str, value: float) -> str:
 
 
 def _describe(entry: Mapping[str, Any]) -> str:
-    from hybridlab.surrogate.history import outcome_names
+    from hybridlab.laboratory.campaign.history import outcome_names
 
     words = []
     for part, name in outcome_names(entry["x"]).items():
@@ -264,7 +264,7 @@ def _describe(entry: Mapping[str, Any]) -> str:
 
 def _test(campaign: "Campaign", words: Sequence[str]) -> tuple[dict[str, float], dict[str, Any]]:
     """The inputs among these words, and the keywords of `tell`."""
-    from hybridlab.surrogate.history import outcome_names, read_verdict, right_call
+    from hybridlab.laboratory.campaign.history import outcome_names, read_verdict, right_call
 
     parts = {name: part for part, name in outcome_names(campaign.inputs).items()}
     x, outcome = {}, dict[str, Any]()
@@ -308,8 +308,8 @@ def _number(name: str, text: str, advice: str = "") -> float:
 
 
 def _input(name: str, text: str) -> Any:
-    from hybridlab.surrogate.inputs import distribution
-    from hybridlab.surrogate.stock import Stock
+    from hybridlab.learning.inputs import distribution
+    from hybridlab.learning.stock import Stock
 
     first, *rest = text.split(":")
     if first == "stock":

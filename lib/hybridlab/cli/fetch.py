@@ -11,8 +11,8 @@ import pooch
 import requests
 from tqdm import tqdm
 
-from hybridlab.io.external import DATA_VARIABLE, Entry, is_genuine
-from hybridlab.io.files import atomic_write, check_writable
+from hybridlab.files import atomic_write, check_writable
+from hybridlab.laboratory.external import DATA_VARIABLE, Entry, is_genuine
 
 _QUIROZ = (
     "measured by María Quiroz at Universidad Técnica Federico Santa María, from the repository "

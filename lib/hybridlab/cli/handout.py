@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 START = "start.ipynb"
 # Kept in the notebooks' metadata, since a hidden file is easily lost when a folder is handed out.
@@ -41,6 +41,7 @@ def contents(student: bool) -> dict[str, bytes]:
     originals = bundled("notebooks")
     paths = [originals / START, *sorted(originals.glob("[!.]*/*.ipynb"))]
     files = {path.relative_to(originals).as_posix(): path.read_bytes() for path in paths}
+    modules = [path for path in originals.glob("[!.]*/*.py") if path.name != "conftest.py"]
     for name, original in files.items():
         notebook = json.loads(original)
         for cell in notebook["cells"]:
@@ -53,6 +54,7 @@ def contents(student: bool) -> dict[str, bytes]:
         if notebook != json.loads(original):  # else it stays the same to the byte
             text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
             files[name] = f"{text}\n".encode()
+    files |= {path.relative_to(originals).as_posix(): path.read_bytes() for path in modules}
     return files | {"README.md": (README + FOR_STUDENTS if student else README).encode()}
 
 

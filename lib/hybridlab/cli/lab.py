@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from hybridlab.cli.handout import SOLUTION, START, STUDENT, contents, is_copy, mentions
 from hybridlab.errors import InputError
-from hybridlab.io.files import atomic_write, bundled, check_writable, checkout
+from hybridlab.files import atomic_write, bundled, check_writable, checkout
 
 COPY = Path("hybridlab-notebooks")
 

@@ -14,7 +14,7 @@ from hybridlab.cli.notebooks import Notebook, assign, find_notebooks, select
 from hybridlab.cli.options import Group
 from hybridlab.cli.retrain import train_command
 from hybridlab.errors import InputError, SimulationError
-from hybridlab.io.external import data_folder, external_file, manifest, reason_to_skip
+from hybridlab.laboratory.external import data_folder, external_file, manifest, reason_to_skip
 from hybridlab.version import __version__
 
 
@@ -88,7 +88,7 @@ def reproduce(
                 print(f"    {f'{name}={default!r}':<38} {notebook.meanings[name]}")
         return 0
     if records == "paper":
-        from hybridlab.records.catalogue import ORIGINALS
+        from hybridlab.laboratory.records.catalogue import ORIGINALS
 
         for file, _ in ORIGINALS.values():
             external_file(f"records/{file}", strict=True)

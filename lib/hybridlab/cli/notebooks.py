@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hybridlab.errors import InputError, check_choice
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
 
 PAPERS = ("buckling", "damper")
 GROUPS = (*PAPERS, "studies")

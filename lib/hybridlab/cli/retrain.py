@@ -10,7 +10,7 @@ from click import option
 
 from hybridlab.cli.options import Command
 from hybridlab.errors import InputError, check_choice, check_count
-from hybridlab.io.files import check_writable
+from hybridlab.files import check_writable
 
 # The function in `hybridlab.experiments` that makes each shipped network. It is called as
 # recipe(name, epochs, seed, checkpoint), shows its progress, and returns the network. A training in

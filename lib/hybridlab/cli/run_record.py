@@ -12,9 +12,9 @@ from typing import Any
 
 from hybridlab.cli.notebooks import Notebook, is_json
 from hybridlab.errors import InputError
-from hybridlab.io.external import data_folder, manifest
-from hybridlab.io.files import bundled, sha256
-from hybridlab.io.stored import VERSIONS, check_version
+from hybridlab.files import bundled, sha256
+from hybridlab.laboratory.external import data_folder, manifest
+from hybridlab.stored import VERSIONS, check_version
 
 FORMAT = {"format": "hybridlab run record", "version": VERSIONS["run record"]}
 PACKAGES = ("hybridlab", "numpy", "scipy", "scikit-learn", "numba", "jax", "matplotlib", "xarray")
@@ -69,7 +69,7 @@ def _file_names(value: Any) -> Iterator[str]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _file_names(item)
     elif isinstance(value, str) and "=" in value:
-        from hybridlab.records.catalogue import split_options  # slow to import
+        from hybridlab.laboratory.records.catalogue import split_options  # slow to import
 
         with suppress(InputError):  # it may be no record at all
             yield split_options(value)[0]

@@ -22,7 +22,7 @@ from hybridlab.cli.gallery import EDITION_FOLDERS, PAGE, SCORECARD, check_galler
 from hybridlab.cli.notebooks import Notebook
 from hybridlab.cli.run_record import complete, describe
 from hybridlab.errors import InputError
-from hybridlab.io.files import (
+from hybridlab.files import (
     CHANGED_VARIABLE,
     OUT_VARIABLE,
     READS_VARIABLE,
@@ -147,6 +147,9 @@ def _run_all(
                 command = [sys.executable, "-P", "-m", "hybridlab.cli.execute"]
                 command += [str(notebook.path), str(executed), ascii(changes[notebook.name])]
                 own = {
+                    "PYTHONPATH": os.pathsep.join(
+                        [str(notebook.path.parent), environment.get("PYTHONPATH", "")]
+                    ).rstrip(os.pathsep),
                     CHANGED_VARIABLE: " ".join(changes[notebook.name]),
                     READS_VARIABLE: str(executed.with_suffix(".reads")),
                 }

@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from hybridlab.arrays import Array
 from hybridlab.compendium.style import BLUE, GREY, INK, ORANGE, PURPLE, RED, SKY, WIDTH, as_text
 from hybridlab.errors import check_choice, check_number
-from hybridlab.surrogate.campaign import Campaign
-from hybridlab.surrogate.classifier import Z95
+from hybridlab.laboratory.campaign.campaign import Campaign
+from hybridlab.learning.classifier import Z95
 
 FAILED: dict[str, Any] = {"color": ORANGE, "alpha": 0.25}
 DOUBT: dict[str, Any] = {"color": SKY, "alpha": 0.45}

@@ -23,8 +23,8 @@ from scipy import io, signal
 import hybridlab as hl
 from hybridlab.arrays import Array, labelled
 from hybridlab.errors import InputError, check_count
-from hybridlab.io.external import external_file
-from hybridlab.io.files import bundled
+from hybridlab.files import bundled
+from hybridlab.laboratory.external import external_file
 from hybridlab.rigs.controllers import check_controller, start_controller
 
 DT = 1 / 4096

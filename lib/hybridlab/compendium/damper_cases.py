@@ -10,9 +10,9 @@ from hybridlab.compendium.report import require_positive
 from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.pipeline import CAPACITIES
-from hybridlab.ocpnn.network import Network
-from hybridlab.records.catalogue import EDITIONS, ORIGINALS
+from hybridlab.laboratory.records.catalogue import EDITIONS, ORIGINALS
 from hybridlab.rigs.actuator import Actuator
+from hybridlab.twins.network import Network
 from hybridlab.units import KN, MM
 
 # The shipped networks' earthquakes peak above 110 mm/s, and their variations at a fifth of that.

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hybridlab.ocpnn.network import Network
 from hybridlab.simulation.metrics import force_errors
+from hybridlab.twins.network import Network
 from hybridlab.units import KN
 
 METRICS = ["NRMSE (%)", "MAE (kN)", "R²", "TRAC"]

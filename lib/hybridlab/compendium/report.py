@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from hybridlab.arrays import Evidence
 from hybridlab.compendium.style import as_text, use_style
 from hybridlab.errors import InputError, check_choice, check_count, check_number, check_positive
-from hybridlab.io.files import CHANGED_VARIABLE, OUT_VARIABLE, atomic_write, bundled, write_csv
+from hybridlab.files import CHANGED_VARIABLE, OUT_VARIABLE, atomic_write, bundled, write_csv
 
 # Other values of these still make the paper's case: it states no seed, and its records are either.
 FREE = ("seed", "records")

@@ -12,9 +12,9 @@ import ipywidgets as widgets
 import xarray as xr
 
 from hybridlab.errors import InputError
-from hybridlab.io.files import atomic_write
-from hybridlab.records.catalogue import catalogue
-from hybridlab.records.reader import read_record
+from hybridlab.files import atomic_write
+from hybridlab.laboratory.records.catalogue import catalogue
+from hybridlab.laboratory.records.reader import read_record
 
 FOLDER = Path("uploads")
 LARGEST_MB = 10  # Jupyter's websocket drops a longer message, and the button then waits for ever

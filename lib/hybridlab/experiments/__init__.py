@@ -1,1 +1,1 @@
-"""The papers' experiments, assembled from structures, rigs and the network."""
+"""The papers' tests and ground motions, assembled from the methods."""

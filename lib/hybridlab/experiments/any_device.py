@@ -11,18 +11,18 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
 from hybridlab.arrays import Array, check_series, clock
-from hybridlab.dampers.fitting import fit_damper, fit_law, sizes
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.dampers.models import Emulator
 from hybridlab.errors import InputError, check_choice
+from hybridlab.experiments.records import resample
+from hybridlab.laboratory.fitting import fit_damper, fit_law, sizes
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.lugre import LUGRE
-from hybridlab.ocpnn.examples import Example
-from hybridlab.ocpnn.network import Network
-from hybridlab.ocpnn.on_law import WATCH, untrained_on
-from hybridlab.ocpnn.recipe import Recipe
-from hybridlab.ocpnn.watching import channels_of
-from hybridlab.records.record import resample
+from hybridlab.rigs.dampers.friction import Emulator
+from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.examples import Example
+from hybridlab.twins.network import Network
+from hybridlab.twins.on_law import WATCH, untrained_on
+from hybridlab.twins.recipe import Recipe
+from hybridlab.twins.watching import channels_of
 
 Pair = tuple[DamperTest, DamperTest]  # the watched test, and the one to predict
 STEPS = 8  # in a tick

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from hybridlab.arrays import Array
-from hybridlab.dampers.emulator import FrictionDamperRig
 from hybridlab.errors import InputError, check_count, check_number
 from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.pipeline import Deformations, paper_bench
-from hybridlab.ocpnn.examples import Example
+from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.twins.examples import Example
 
 
 @dataclass(frozen=True)

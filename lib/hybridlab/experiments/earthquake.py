@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from hybridlab.dampers.models import load_damper
 from hybridlab.errors import InputError, check_count, check_number, check_positive
+from hybridlab.experiments.records import make_record, resample, unpack
 from hybridlab.experiments.shaking import DT, shake
+from hybridlab.experiments.spectra import design_scale
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import TIME_SCALE, FrameDesign
-from hybridlab.ocpnn.network import Network, Scales
-from hybridlab.ocpnn.stepping import NetworkDamper
-from hybridlab.records.record import make_record, resample, unpack
-from hybridlab.records.spectra import design_scale
 from hybridlab.rigs.actuator import Actuator
+from hybridlab.rigs.dampers.friction import load_damper
 from hybridlab.simulation.compensators import Compensator
 from hybridlab.simulation.integrators import Integrator
 from hybridlab.simulation.parts import layers
 from hybridlab.simulation.substructure import Bounds, Substructure
+from hybridlab.twins.network import Network, Scales
+from hybridlab.twins.stepping import NetworkDamper
 
 DEVICES_PER_STOREY = 4
 FRICTION_DAMPER_BOUNDS = Bounds(stiffness=24e6, damping=60e3)

@@ -7,8 +7,8 @@ import xarray as xr
 from scipy.ndimage import gaussian_filter1d
 
 from hybridlab.arrays import Array, clock
-from hybridlab.dampers.settings import AdjustableLaw, Trial, moving_average
-from hybridlab.ocpnn.examples import Example
+from hybridlab.laboratory.adjustable import AdjustableLaw, Trial, moving_average
+from hybridlab.twins.examples import Example
 
 LONGEST = 28.0  # s of a measured test that one example holds
 

@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hybridlab.dampers.fitting import fit_law
-from hybridlab.dampers.measurements import DamperTest
 from hybridlab.experiments.condition import Condition
 from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.pipeline import (
@@ -19,12 +17,14 @@ from hybridlab.experiments.pipeline import (
     variations,
 )
 from hybridlab.experiments.recipes import show_epochs, simulate_training
+from hybridlab.laboratory.fitting import fit_law
+from hybridlab.laboratory.records.catalogue import TRAINING
 from hybridlab.mechanics.backlash import BACKLASH
-from hybridlab.ocpnn.examples import Example
-from hybridlab.ocpnn.network import Network
-from hybridlab.ocpnn.on_law import WATCH, untrained_on
-from hybridlab.ocpnn.recipe import Recipe
-from hybridlab.records.catalogue import TRAINING
+from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.examples import Example
+from hybridlab.twins.network import Network
+from hybridlab.twins.on_law import WATCH, untrained_on
+from hybridlab.twins.recipe import Recipe
 
 TICK, THINNING = 1 / 64, 2  # s; training takes every second sample, for speed
 EPOCHS, VARIANTS, TAIL_VARIANTS = 18, 32, 3

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from hybridlab.dampers import mr
-from hybridlab.dampers.settings import AdjustableLaw, Trial, fit_adjustable
 from hybridlab.experiments.link_pairs import measured_pairs, mr_pairs
+from hybridlab.laboratory import mr
+from hybridlab.laboratory.adjustable import AdjustableLaw, Trial, fit_adjustable
 from hybridlab.mechanics.law import Law
-from hybridlab.ocpnn.architecture import Scales
-from hybridlab.ocpnn.network import Network
-from hybridlab.ocpnn.on_law import untrained_on
-from hybridlab.ocpnn.recipe import Recipe
-from hybridlab.ocpnn.watching import RATE
+from hybridlab.mechanics.laws import BINGHAM_MAXWELL
+from hybridlab.twins.architecture import Scales
+from hybridlab.twins.network import Network
+from hybridlab.twins.on_law import untrained_on
+from hybridlab.twins.recipe import Recipe
+from hybridlab.twins.watching import RATE
 
 
 class LinkRecipe(NamedTuple):
@@ -94,7 +95,7 @@ def _primed(network: Network, rng: np.random.Generator) -> Network:
 
 
 MR = LinkRecipe(
-    mr.BINGHAM_MAXWELL,
+    BINGHAM_MAXWELL,
     degree=2,
     dt=0.005,
     tick=0.025,

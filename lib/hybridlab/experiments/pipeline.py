@@ -12,16 +12,16 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import least_squares
 
 from hybridlab.arrays import Array
-from hybridlab.dampers.calibration import fit_lugre
-from hybridlab.dampers.measurements import DamperTest
-from hybridlab.dampers.models import ConstantLuGre, Emulator, load_damper
 from hybridlab.errors import check_count, check_number, check_positive
 from hybridlab.experiments.earthquake import DT, ground_motion, shake_frame
+from hybridlab.experiments.records import arias_window
+from hybridlab.laboratory.records.catalogue import TRAINING, load_record
 from hybridlab.mechanics.lugre import LuGre, stribeck
-from hybridlab.ocpnn.examples import Example
-from hybridlab.ocpnn.network import Network, Scales, untrained
-from hybridlab.records.catalogue import TRAINING, load_record
-from hybridlab.records.record import arias_window
+from hybridlab.rigs.dampers.calibration import fit_lugre
+from hybridlab.rigs.dampers.friction import ConstantLuGre, Emulator, load_damper
+from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.examples import Example
+from hybridlab.twins.network import Network, Scales, untrained
 
 CAPACITIES = (13e3, 18e3, 23e3)  # N
 TICK = 1 / 128  # s

@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hybridlab.dampers.laboratory import CREDIT, EARTHQUAKES, laboratory_tests
 from hybridlab.experiments.earthquake import DT
-from hybridlab.experiments.own_damper import own_bench, pretrain
 from hybridlab.experiments.pipeline import (
     CAPACITIES,
     Deformations,
@@ -22,9 +20,11 @@ from hybridlab.experiments.pipeline import (
     training_examples,
     variations,
 )
-from hybridlab.ocpnn.network import Network, load_network
-from hybridlab.ocpnn.recipe import Recipe
-from hybridlab.records.catalogue import TRAINING
+from hybridlab.laboratory.brfd import CREDIT, EARTHQUAKES, laboratory_tests
+from hybridlab.laboratory.records.catalogue import TRAINING
+from hybridlab.laboratory.training import own_bench, pretrain
+from hybridlab.twins.network import Network, load_network
+from hybridlab.twins.recipe import Recipe
 
 VARIANTS = 24
 # The network to start from, the variants, the epochs, and the largest residual deformation (m).

@@ -11,8 +11,8 @@ from scipy.linalg import eigh
 
 from hybridlab.arrays import Array, check_array, check_series
 from hybridlab.errors import InputError, check_number, check_positive, warn
+from hybridlab.experiments.records import resample, unpack
 from hybridlab.mechanics.shear_building import check_heights
-from hybridlab.records.record import resample, unpack
 from hybridlab.simulation.accuracy import added_mass_matrix
 from hybridlab.simulation.coordinator import simulate
 from hybridlab.simulation.dashpots import ImplicitDashpots

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from hybridlab.arrays import Array
+from hybridlab.jit import jit
 from hybridlab.mechanics.element import deform
 
 # The frame's matrices are nearly all zeros, so the kernel walks lists of their other terms.
@@ -20,7 +20,7 @@ def nonzero_terms(*matrices: Array) -> tuple[Any, ...]:
     )
 
 
-@njit(cache=True)
+@jit()
 def restoring_force(
     elements: Any,
     compatibility: Any,

@@ -1,11 +1,8 @@
 """A device's force law: one step function, and the bounds of its parameters."""
 
 import inspect
-import re
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from importlib import import_module
 from types import FunctionType
 from typing import Any, ClassVar
 
@@ -17,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number
+from hybridlab.jit import jit
 from hybridlab.mechanics.translation import for_numba, with_globals
 from hybridlab.mechanics.unit_slips import check_motion
 
@@ -25,7 +23,6 @@ READINGS = {
     "measured_force": ("N", "measured damper force"),
     "measured_deformation": ("m", "measured damper deformation"),
 }
-_OWN_MODULES = r"hybridlab\.(mechanics|dampers)\.[a-z_]+"
 
 
 class Law:
@@ -162,7 +159,6 @@ class Law:
 
     def describe(self) -> dict[str, Any]:
         """What a file keeps of the law. It holds no code, but forces by which to know it again."""
-        own = re.fullmatch(_OWN_MODULES, self.step.__module__ or "")
         state, values, forces = self.rest, self.between(0.6), []
         for phase in np.arange(60) / 4:  # a sine that grows from 0.1 mm to 0.1 m
             size = 1e-4 * 1.6**phase
@@ -172,37 +168,12 @@ class Law:
             forces.append(float(np.nan_to_num(force)))
         return {
             "name": self.name,
-            "module": own and own[0],
+            "module": "hybridlab" if _is_built_in(self.step) else None,
             "parameters": self.parameters,
             "rest": self.rest,
             "levels": self.levels,
             "forces": forces[3::4],
         }
-
-
-def stored_law(described: Mapping[str, Any], given: Law | None) -> Law:
-    """The law that `describe` described: the `given` one, or else one of this package's."""
-    name, module = described["name"], described["module"]
-    if given is None and re.fullmatch(_OWN_MODULES, module or ""):
-        try:
-            laws = [law for law in vars(import_module(module)).values() if isinstance(law, Law)]
-        except ImportError:
-            laws = []
-        given = next((law for law in laws if law.name == name), None)
-    if not isinstance(given, Law):
-        raise MissingLawError(
-            f"was made with the law {name!r}, and a file holds no code: "
-            f"give that hl.Law again, as law="
-        )
-    if list(given.parameters) == list(described["parameters"]):
-        law = Law(given.step, described["parameters"], given.rest, described["levels"])
-        if np.allclose(law.describe()["forces"], described["forces"], rtol=1e-6):
-            return law
-    raise MissingLawError(f"was made with a law {name!r} that gives other forces than this one")
-
-
-class MissingLawError(Exception):
-    """A sound file lacks its law. It is no `ValueError`, which would call the file damaged."""
 
 
 class LawSubstructure:
@@ -233,6 +204,10 @@ class LawSubstructure:
         return force[0]
 
 
+def _is_built_in(step: Callable) -> bool:
+    return (step.__module__ or "").startswith("hybridlab.")
+
+
 def _bounds(name: str, bounds: Any) -> tuple[float, float]:
     pair = [bounds, bounds] if np.ndim(bounds) == 0 else list(bounds)
     if len(pair) != 2:
@@ -258,9 +233,7 @@ def _run(values: Array, x: Array, dt: float, state: Any, previous: float) -> tup
 @cache
 def _compiled(step: Callable, count: int) -> Callable:
     run = with_globals(_run, _STEP=for_numba(step), _COUNT=count)
-    if not re.fullmatch(_OWN_MODULES, step.__module__ or ""):
+    if not _is_built_in(step):
         return njit(run)
-    # Numba tells cached functions apart by name, and would not notice a change of the law's file.
-    source = inspect.getsource(import_module(step.__module__))
-    run.__qualname__ = f"run.{step.__name__}.{zlib.crc32(source.encode())}"
-    return njit(cache=True)(run)
+    run.__qualname__ = f"run.{step.__name__}"  # Numba tells cached functions apart by name
+    return jit(step.__module__)(run)

@@ -4,12 +4,12 @@ import math
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array
 from hybridlab.errors import check_number, check_positive
+from hybridlab.jit import jit
 from hybridlab.mechanics.law import LONGEST_STROKE, READINGS, Law
 from hybridlab.mechanics.unit_slips import check_motion
 
@@ -156,7 +156,7 @@ def lugre_run(law: LuGre, deformation: Array, dt: float, initial_force: float) -
     return _force(LuGre(*map(float, law)), deformation, dt, initial_force)
 
 
-@njit(cache=True)
+@jit()
 def _force(law: LuGre, deformation: Array, dt: float, initial_force: float) -> Array:
     force = np.empty_like(deformation)
     z, previous = initial_force / law.sigma0, deformation[0]

@@ -8,8 +8,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from hybridlab.jit import jit
 from hybridlab.units import MPA
 
 RESIDUAL = 0.2  # crushed concrete keeps this share of its strength
@@ -65,7 +65,7 @@ def kent_park(
     return Concrete(gain * strength, peak_strain, peak_strain + (1 - RESIDUAL) / softening)
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def concrete_envelope(concrete: Concrete, shortening: float) -> tuple[float, float]:
     """Stress and tangent at a shortening that the fibre has not reached before."""
     strength, peak, crushing = concrete
@@ -78,7 +78,7 @@ def concrete_envelope(concrete: Concrete, shortening: float) -> tuple[float, flo
     return -RESIDUAL * strength, 0.0
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def unloading_line(concrete: Concrete, shortening: float, stress: float) -> tuple[float, float]:
     """Foot and slope of the line down from a point of the envelope.
 
@@ -91,14 +91,14 @@ def unloading_line(concrete: Concrete, shortening: float, stress: float) -> tupl
     return shortening - recovered, -stress / recovered
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def concrete_reloading(shortening: float, foot: float, slope: float) -> tuple[float, float]:
     """Stress and tangent below the envelope: on the unloading line, or across an open crack."""
     tangent = slope if shortening > foot else 0.0
     return tangent * (foot - shortening), tangent
 
 
-@njit(cache=True, error_model="numpy", forceinline=True)
+@jit(error_model="numpy", forceinline=True)
 def steel_stress(steel: Steel, strain: float, memory: Any, commit: bool) -> tuple[float, float]:
     """Each branch bends from its reversal point towards the yield asymptote ahead."""
     fy, modulus, b = steel.yield_stress, steel.modulus, steel.hardening
@@ -128,7 +128,7 @@ def steel_stress(steel: Steel, strain: float, memory: Any, commit: bool) -> tupl
     return stress, modulus * (b + (1 - b) * tangent)
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _transition(x: float, r: float) -> tuple[float, float]:
     """Secant and tangent of x / (1 + x^R)^(1/R).
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from hybridlab.errors import InputError, check_positive, warn
+from hybridlab.jit import jit
 from hybridlab.mechanics.materials import (
     STEEL_MEMORY,
     Concrete,
@@ -84,7 +84,7 @@ class Section:
 Response = tuple[float, float, float, float, float]
 
 
-@njit(cache=True, error_model="numpy", forceinline=True)
+@jit(error_model="numpy", forceinline=True)
 def section_response(fibres: Any, strain: float, curvature: float, commit: bool) -> Response:
     """What the section carries at this axial strain and curvature."""
     total, on_envelope = _below_envelope(fibres, strain, curvature)
@@ -101,7 +101,7 @@ def section_response(fibres: Any, strain: float, curvature: float, commit: bool)
     return total
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _add(total: Response, height: float, area: float, stress: float, tangent: float) -> Response:
     force, stiffness = stress * area, tangent * area
     return (
@@ -113,7 +113,7 @@ def _add(total: Response, height: float, area: float, stress: float, tangent: fl
     )
 
 
-@njit(cache=True, fastmath={"reassoc", "nsz"})
+@jit(fastmath={"reassoc", "nsz"})
 def _below_envelope(fibres: Any, strain: float, curvature: float) -> tuple[Response, int]:
     """Sum the concrete that has been shorter before, as nearly all has, and count the rest."""
     total, left_out = (0.0, 0.0, 0.0, 0.0, 0.0), 0
@@ -127,7 +127,7 @@ def _below_envelope(fibres: Any, strain: float, curvature: float) -> tuple[Respo
     return total, left_out
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _add_envelope(
     total: Response, fibres: Any, strain: float, curvature: float, commit: bool
 ) -> Response:
@@ -145,7 +145,7 @@ def _add_envelope(
     return total
 
 
-@njit(cache=True, inline="always")
+@jit(inline="always")
 def _shortening(height: float, strain: float, curvature: float) -> float:
     # Never fused or reordered: both passes must put a fibre on the same side of its envelope.
     return height * curvature - strain

@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from hybridlab.arrays import Array, check_series
 from hybridlab.errors import InputError, SimulationError, check_number, check_positive, warn
+from hybridlab.jit import jit
 
 LONGEST_MEMBER = 100.0  # m: a longer storey or bay was given in millimetres or centimetres
 
@@ -127,7 +127,7 @@ class Storeys:
         return force, _floor_forces(self._table, self._building.hardening, sway, slip, force)
 
 
-@njit(cache=True)
+@jit()
 def _floor_forces(table: Array, hardening: float, sway: Array, slip: Array, force: Array) -> float:
     """Move `slip`, fill in `force`, and return the largest drift ratio.
 

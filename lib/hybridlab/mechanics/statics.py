@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from hybridlab.arrays import Array, check_series
 from hybridlab.errors import InputError, SimulationError, check_number, warn
+from hybridlab.jit import jit
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.materials import Concrete, Steel
@@ -123,6 +123,6 @@ def pushover(design: FrameDesign, roof_displacements: ArrayLike) -> Array:
     return np.array(shears)
 
 
-@njit(cache=True)
+@jit()
 def _carried(fibres: Any, strain: float, curvature: float, commit: bool) -> tuple[float, float]:
     return section_response(fibres, strain, curvature, commit)[:2]

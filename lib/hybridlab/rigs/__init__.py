@@ -1,1 +1,1 @@
-"""Emulators of laboratory hardware."""
+"""Emulators of the laboratories: the plate, the dampers, an actuator and sensors."""

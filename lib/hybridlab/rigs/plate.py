@@ -12,11 +12,11 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
-from numba import njit
 from scipy.linalg import eigh
 
 from hybridlab.arrays import Array
 from hybridlab.errors import check_count, check_number, check_positive
+from hybridlab.jit import jit
 from hybridlab.mechanics.buckling import SPECIMEN, Plate
 
 ELEMENTS = 8
@@ -107,7 +107,7 @@ def _reduced_beam(plate: Plate, bow: float) -> tuple[Array, Array, Array, Array]
     return basis.T @ bending @ basis, basis.T @ geometric @ basis, reduced_bow, basis[ELEMENTS]
 
 
-@njit(cache=True)
+@jit()
 def _equilibrium(
     bending: Array,
     geometric: Array,

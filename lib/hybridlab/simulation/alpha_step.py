@@ -22,10 +22,10 @@ y = α1 a in place of a. Since M α3 = E α1, the equation of motion becomes
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
+from hybridlab.jit import jit
 from hybridlab.simulation.substructure import Model
 
 NO_INERTIA = "a degree of freedom has no mass, damping or stiffness"
@@ -89,7 +89,7 @@ class FastAlphaStep(AlphaStep):
         _correct(self.vectors, self.matrices, self.alpha_f, F, R)
 
 
-@njit(cache=True)
+@jit()
 def _predict(vectors: Array, dt: float, reach: float) -> None:
     u, v, y = vectors[0], vectors[1], vectors[2]
     for i in range(len(u)):
@@ -97,7 +97,7 @@ def _predict(vectors: Array, dt: float, reach: float) -> None:
         v[i] += dt * y[i]
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@jit(fastmath={"reassoc"})
 def _correct(vectors: Array, matrices: Array, alpha_f: float, F: Array, R: Array) -> None:
     v, y, last_unbalance, right_side = vectors[1], vectors[2], vectors[3], vectors[4]
     C, E, solve = matrices[0], matrices[1], matrices[2]

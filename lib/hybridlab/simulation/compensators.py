@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
-from numba import njit
 from scipy import signal
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_number, check_positive
+from hybridlab.jit import jit
 
 Command: TypeAlias = Callable[[float, float], float]
 
@@ -196,7 +196,7 @@ class _Adaptation:
         return (self.coefficients + self.largest_change * scaled).clip(self.low, self.high)
 
 
-@njit(cache=True)
+@jit()
 def _filter(sections: Array, memory: Array, first: float, second: float) -> tuple[float, float]:
     """One sample of `scipy.signal.sosfilt` on two signals, without its cost per call."""
     values = np.array([first, second])

@@ -12,14 +12,14 @@ from tqdm import tqdm
 
 from hybridlab.arrays import Array, check_array
 from hybridlab.errors import InputError, SimulationError, check_positive, unwrap_interrupt, warn
+from hybridlab.laboratory.run_files import storable
+from hybridlab.laboratory.run_log import RunLog
 from hybridlab.simulation.accuracy import added_mass, warn_if_spoiled
 from hybridlab.simulation.floors import Shaking
 from hybridlab.simulation.integrators import Integrator, check_integrator
 from hybridlab.simulation.pacing import Pacer
 from hybridlab.simulation.parts import Usage, close_parts, describe, evidence
 from hybridlab.simulation.recording import RecordedPart, Recording
-from hybridlab.simulation.run_log import RunLog
-from hybridlab.simulation.storage import storable
 from hybridlab.simulation.substructure import Model, Part
 from hybridlab.simulation.wiring import Wiring
 from hybridlab.version import __version__

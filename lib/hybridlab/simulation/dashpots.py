@@ -15,9 +15,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from hybridlab.arrays import Array
+from hybridlab.jit import jit
 from hybridlab.simulation.alpha_step import FastAlphaStep
 from hybridlab.simulation.integrators import KRAlpha
 from hybridlab.simulation.substructure import Model, Part
@@ -71,7 +71,7 @@ class _Step(FastAlphaStep):
         _exchange_forces(vectors, self.rows, self.mobility, self.laws, last, self.reach / self.dt)
 
 
-@njit(cache=True)
+@jit()
 def _exchange_forces(
     vectors: Array, rows: Array, W: Array, laws: Array, last: Array, lever: float
 ) -> None:
@@ -99,7 +99,7 @@ def _exchange_forces(
             y[j] -= rows[2, i, j] * (force[i] - last[i])
 
 
-@njit(cache=True, error_model="numpy")
+@jit(error_model="numpy")
 def _force(free: float, mobility: float, coefficient: float, exponent: float) -> float:
     """The root f of (f / C)^(1/α) + W f = v_free, by Newton's method from above."""
     force = min(coefficient * free**exponent, free / mobility)

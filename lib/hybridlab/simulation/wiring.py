@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, SimulationError
+from hybridlab.jit import jit
 from hybridlab.simulation.substructure import Part
 
 DIVERGED = 1e6  # m or rad: beyond any structure, yet far from overflow
@@ -90,7 +90,7 @@ def _check_names(parts: Sequence[Part]) -> None:
             taken.add(name)
 
 
-@njit(cache=True, fastmath={"reassoc"})
+@jit(fastmath={"reassoc"})
 def _multiply(matrix: Array, vector: Array, product: Array) -> float:
     """Fill in the product, and return the length of `vector`: one call where NumPy needs two."""
     for i in range(len(product)):

@@ -1,1 +1,0 @@
-"""The papers' schematics, and the symbols that they are made of."""

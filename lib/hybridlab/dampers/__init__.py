@@ -1,1 +1,0 @@
-"""Dampers: measured tests, the friction damper's emulator, models, and their fitting."""

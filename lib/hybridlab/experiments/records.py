@@ -1,0 +1,91 @@
+"""A record is a DataArray of ground acceleration in m/s² on an even `time` coordinate."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from scipy import interpolate, signal
+
+from hybridlab.arrays import Array, check_series, clock, labelled, provenance
+from hybridlab.errors import InputError, check_number, check_positive, naming
+from hybridlab.quantities import unit_size
+
+
+def make_record(acceleration: ArrayLike, dt: float, title: str, **attrs: Any) -> xr.DataArray:
+    """Label accelerations in m/s², `dt` seconds apart."""
+    values = check_series("acceleration", acceleration, shortest=2)
+    record = xr.DataArray(
+        labelled("time", values, "m/s²", "ground acceleration"),
+        coords=clock(len(values), check_positive("dt", dt)),
+        name="acceleration",
+    )
+    return record.assign_attrs(provenance("measured", title=title, **attrs))
+
+
+def unpack(record: xr.DataArray) -> tuple[Array, float]:
+    """A record's accelerations in m/s² and its time step in s, whatever `units` each carries."""
+    if not isinstance(record, xr.DataArray) or "time" not in record.coords:
+        raise InputError("a record is a DataArray with a `time` coordinate: see read_record")
+    values, time = check_series("the record", record, shortest=2), record["time"]
+    if time.dtype.kind in "mM":
+        steps = np.diff(time.values) / np.timedelta64(1, "s")
+    else:
+        steps = np.diff(check_series("the record's time", time)) * _size(time, "time")
+    if not steps[0] > 0 or not np.allclose(steps, steps[0], rtol=1e-6, atol=2e-9):
+        raise InputError("the record's time must rise in even steps")
+    return values * _size(record, "acceleration"), float(steps.mean())
+
+
+def _size(array: xr.DataArray, quantity: str) -> float:
+    """The size of the array's unit. With none stated, it is in SI."""
+    stated = [str(unit)] if (unit := array.attrs.get("units")) else []
+    with naming("the record"):
+        return unit_size(quantity, quantity, stated, None) or 1.0
+
+
+def resample(values: Array, dt: float, new_dt: float) -> Array:
+    """Put samples on another clock.
+
+    On a much faster one, or a multiple of their own, they are joined by straight lines. On any
+    other the lines' corners would alias, so a spline joins them. For a slower one, what lies above
+    0.4 of its rate is first filtered out, with no delay.
+    """
+    old = np.arange(len(values)) * dt
+    new = np.arange(int(old[-1] / new_dt + 1e-9) + 1) * new_dt
+    ratio = dt / new_dt
+    if ratio > 3 or np.isclose(ratio, round(ratio), rtol=1e-6, atol=0):
+        return np.interp(new, old, values)
+    if ratio < 1:
+        low_pass = signal.butter(16, 0.4 / new_dt, fs=1 / dt, output="sos")
+        values = signal.sosfiltfilt(low_pass, values, padlen=min(len(values) - 1, 200))
+    return interpolate.make_interp_spline(old, values, k=7 if len(values) > 7 else 1)(new)
+
+
+def arias_window(values: ArrayLike, start: float = 0.05, stop: float = 0.95) -> slice:
+    """The samples between two shares of the Arias intensity: by default, the strong motion.
+
+    Parameters
+    ----------
+    values
+        A record, or any evenly sampled accelerations. Their unit does not matter.
+    start, stop
+        Shares of the final value of ∫a² dt, from 0 to 1.
+
+    Returns
+    -------
+    slice
+        Of the samples, for use as an index. Its length is the significant duration.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> record = hl.load_record("Gilroy")
+    >>> strong = record[hl.arias_window(record)]
+    >>> print(f"{strong.time[-1] - strong.time[0]:.1f} s")
+    6.4 s
+    """
+    shares = [check_number("start", start, 0, 1), check_number("stop", stop, start, 1)]
+    intensity = np.cumsum(check_series("values", values) ** 2)
+    first, last = np.searchsorted(intensity, intensity[-1] * np.array(shares))
+    return slice(int(first), int(last) + 1)

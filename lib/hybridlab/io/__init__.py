@@ -1,1 +1,0 @@
-"""Users' tables, stored models and the places where data lie."""

@@ -1,0 +1,1 @@
+"""A user's files and machines: readers, fitting to tests, journals, logs, sweeps and the wire."""

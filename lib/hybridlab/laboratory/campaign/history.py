@@ -1,0 +1,162 @@
+"""A campaign's history: every entry in order, and the tests as they stand. A journal stores it."""
+
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hybridlab.errors import InputError, check_choice, check_count, check_number
+from hybridlab.kriging.estimator import MOST_POINTS
+from hybridlab.kriging.observations import LARGEST
+from hybridlab.laboratory.campaign.journal import Entry, Journal
+from hybridlab.learning.inputs import Inputs
+
+EVENTS = ("test", "correct", "spoil", "exclude")
+OUTCOME = ("result", "at_least", "at_most", "failed")
+LONGEST_NOTE = 10_000
+VERDICTS = {  # how people write `failed`
+    **dict.fromkeys(("yes", "y", "true", "1", "1.0", "fail", "failed"), True),
+    **dict.fromkeys(("no", "n", "false", "0", "0.0", "pass", "passed", "safe"), False),
+}
+
+
+class Test(NamedTuple):
+    """A test gave a result, or bounds on it, or pass or fail. With none of these it is spoiled."""
+
+    x: dict[str, float]
+    result: float | None = None
+    note: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+    failed: bool | None = None
+    noise: float | None = None
+    asked: dict[str, float] | None = None  # the point in whose place it was run, if not `x`
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Test":
+        optional = (entry.get(name) for name in cls._fields[3:])
+        return cls(entry["x"], entry["result"], entry["note"], *optional)
+
+    @property
+    def spoiled(self) -> bool:
+        return self.result is self.at_least is self.at_most is self.failed is None
+
+
+class History:
+    """Each entry gives the whole state of one test; a later one for that test supersedes it.
+
+    An exclusion is an entry too, but it is no test and has no number.
+    """
+
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs = inputs
+        self.journal: Journal | None = None
+        self.entries: list[Entry] = []
+        self.tests: list[Test] = []
+        self.exclusions: list[Test] = []
+
+    def find(self, number: int) -> Test:
+        """The test of this number, counted from 1."""
+        if check_count("the test's number", number) > len(self.tests):
+            raise InputError(f"there is no test {number}: the campaign holds {len(self.tests)}")
+        return self.tests[number - 1]
+
+    def add(self, tests: Sequence[Test], exclusions: Sequence[Test] = ()) -> None:
+        """Record new tests and exclusions: all of them, or none."""
+        if len(self.tests) + len(tests) > MOST_POINTS:
+            raise InputError(f"a campaign holds at most {MOST_POINTS} tests")
+        if len(self.exclusions) + len(exclusions) > MOST_POINTS:
+            raise InputError(f"a campaign holds at most {MOST_POINTS} excluded points")
+        numbered = enumerate(tests, len(self.tests) + 1)
+        entries = [self._entry("test", number, test) for number, test in numbered]
+        self._record(entries + [self._entry("exclude", None, place) for place in exclusions])
+
+    def amend(self, event: str, number: int, test: Test) -> None:
+        """Record the new state of an earlier test."""
+        self._record([self._entry(event, int(number), test)])
+
+    def replay(self, entry: Entry) -> None:
+        """Take in one line of the journal."""
+        for part in entry["entries"] if entry["event"] == "import" else [entry]:
+            event, number = check_choice("event", part["event"], EVENTS), part["test"]
+            if event in ("correct", "spoil"):
+                self.find(number)
+            elif event == "test" and number != len(self.tests) + 1:
+                raise InputError(f"test {number} stands where test {len(self.tests) + 1} should")
+            number = None if event == "exclude" else int(number)
+            self._apply(self._entry(event, number, Test.of(part)) | {"time": str(part["time"])})
+
+    def _entry(self, event: str, number: int | None, test: Test) -> Entry:
+        x = self.inputs.point(test.x)
+        if not isinstance(test.note, str) or len(test.note) > LONGEST_NOTE:
+            raise InputError(f"a note must be text of at most {LONGEST_NOTE} characters")
+        state = {"x": x, **check_outcome(test), "note": test.note}
+        if test.asked is not None and (asked := self.inputs.point(test.asked)) != x:
+            state["asked"] = asked
+        time = datetime.now(UTC).isoformat(timespec="seconds")
+        return {"event": event, "test": number, **state, "time": time}
+
+    def _record(self, entries: list[Entry]) -> None:
+        with self.journal.appending(entries) if self.journal and entries else nullcontext():
+            for entry in entries:
+                self._apply(entry)
+
+    def _apply(self, entry: Entry) -> None:
+        if (number := entry["test"]) is None:
+            self.exclusions.append(Test.of(entry))
+        else:
+            self.tests[number - 1 : number] = [Test.of(entry)]
+        self.entries.append(entry)
+
+
+def outcome_names(inputs: Collection[str]) -> dict[str, str]:
+    """What each part of an outcome is called beside these inputs, one of which may be `noise`."""
+    taken = {name.casefold() for name in inputs}
+    return {name: f"result_{name}" if name in taken else name for name in (*OUTCOME, "noise")}
+
+
+def read_verdict(text: str) -> bool:
+    """Whether a test failed, from a table or the command line."""
+    if text.strip().casefold() not in VERDICTS:
+        raise InputError(f"failed must be yes or no, not {text[:40]!r}")
+    return VERDICTS[text.strip().casefold()]
+
+
+def check_outcome(test: Test) -> dict[str, Any]:
+    """The test's `result`, which may be None, and whichever other parts of its outcome it has."""
+    outcome: dict[str, Any] = {"result": None}
+    if test.result is not None:
+        try:
+            check_number(f"the result at {test.x}", test.result)
+        except InputError as error:
+            raise InputError(f"{error}; {right_call(test.result)}") from None
+    for name in ("result", "at_least", "at_most", "noise"):
+        if (value := getattr(test, name)) is not None:
+            least = 0 if name == "noise" else -LARGEST
+            outcome[name] = check_number(f"{name} at {test.x}", value, least, LARGEST)
+    if test.failed is not None:
+        if np.shape(test.failed) or np.asarray(test.failed).item() not in (True, False):
+            raise InputError(f"failed must be True or False, not {test.failed!r}")
+        outcome["failed"] = bool(test.failed)
+    given = [name for name in OUTCOME if outcome.get(name) is not None]
+    if len(given) > 1 and given != ["at_least", "at_most"]:
+        raise InputError(f"give a result, or bounds, or failed, but not {' and '.join(given)}")
+    if outcome.get("at_least", -np.inf) > outcome.get("at_most", np.inf):
+        raise InputError(f"at_least, {test.at_least:g}, is above at_most, {test.at_most:g}")
+    if "noise" in outcome and not given:
+        raise InputError("a noise needs a result or a bound to belong to")
+    return outcome
+
+
+def right_call(result: Any) -> str:
+    """How to record what was given in place of a number."""
+    text = str(result.item() if getattr(result, "shape", None) == () else result).strip().lower()
+    if text.startswith(("true", "false", "pass", "fail", "safe")):
+        return "record pass or fail as failed=True or failed=False"
+    if text.startswith((">", "≥", "inf")):
+        return "record a result that lies above some value as at_least=that value"
+    if text.startswith(("<", "≤", "-inf")):
+        return "record a result that lies below some value as at_most=that value"
+    return "record a bound as at_least= or at_most=, and a test with no result as spoiled"

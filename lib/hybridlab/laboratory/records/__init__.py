@@ -1,0 +1,1 @@
+"""Accelerograms: users' files, the archives' formats and the bundled catalogue."""

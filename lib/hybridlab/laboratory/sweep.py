@@ -1,0 +1,189 @@
+"""Run an experiment over a grid of parameters, records or seeds."""
+
+import inspect
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from hybridlab.arrays import labelled
+from hybridlab.errors import InputError, check_count, unwrap_interrupt
+from hybridlab.laboratory.sweep_store import Case, SweepStore
+from hybridlab.version import __version__
+
+RESERVED = ("failed", "failure")
+
+
+def sweep(
+    experiment: Callable[..., Any],
+    grid: Mapping[str, Iterable[float | str]],
+    *,
+    workers: int | None = None,
+    store: str | Path | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Call `experiment(**case)` for every combination of the values in `grid`.
+
+    Parameters
+    ----------
+    experiment
+        Returns a Dataset, a DataArray, a mapping of names to numbers, or one number or array
+        (`result`).
+        If it draws random numbers, make its seed a parameter: the sweep then gives the same
+        numbers with any number of workers.
+    grid
+        The values of each parameter: numbers, or names such as those of records.
+    workers
+        How many processes; −1 is one for each core. By default `joblib.parallel_config` decides,
+        which is also the way to a Dask cluster; without that, the cases run here, one by one.
+    store
+        A folder that keeps each case as it ends. A later sweep with the same folder runs only the
+        cases that are missing or failed. A folder of another experiment is refused.
+    progress
+        Show a progress bar.
+
+    Returns
+    -------
+    The experiment's variables, with a dimension for each parameter. Where a case raised an
+    exception, they are NaN, `failed` is true and `failure` says why; a warning counts those cases.
+    xarray's `mean` and `max` skip NaN, so after a collapse they describe only the structures that
+    stayed standing. `fragility` counts a collapse as a failure.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> loads = hl.sweep(hl.newmark_load, {"k1": [10, 1000], "k2": [20, 1200]}, progress=False)
+    >>> loads["result"].values.round()
+    array([[ 549.,  906.],
+           [ 962., 1586.]])
+    """
+    axes = _axes(grid)
+    _check_call(experiment, axes)
+    if workers not in (None, -1):
+        check_count("workers", workers)
+    cases = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    kept = None if store is None else SweepStore(store, experiment)
+    outcomes: dict[int, xr.Dataset | str] = {}
+    for i, case in enumerate(cases):
+        if kept and (stored := kept.read(case)) is not None:
+            outcomes[i] = stored
+
+    calls = [
+        delayed(_run)(experiment, i, case) for i, case in enumerate(cases) if i not in outcomes
+    ]
+    bar = tqdm(total=len(cases), initial=len(outcomes), unit="case", disable=not progress)
+    with bar, kept or nullcontext():
+        for i, outcome in Parallel(workers, return_as="generator_unordered", batch_size=1)(calls):
+            if kept and not isinstance(outcome, str):
+                kept.write(cases[i], outcome)
+            outcomes[i] = outcome
+            bar.update()
+
+    failures = [outcomes[i] if isinstance(outcomes[i], str) else "" for i in range(len(cases))]
+    if failed := [i for i, failure in enumerate(failures) if failure]:
+        first = f"the first, {cases[failed[0]]}, with {failures[failed[0]]}"
+        count = f"{len(failed)} of {len(cases)} cases failed, and a mean will skip them"
+        warnings.warn(f"{count}; {first}", stacklevel=2)
+    results = {i: result for i, result in sorted(outcomes.items()) if not isinstance(result, str)}
+    return _gather(axes, results, failures)
+
+
+def _axes(grid: Mapping[str, Iterable[float | str]]) -> dict[str, list[Any]]:
+    if not isinstance(grid, Mapping) or not grid:
+        raise InputError("the grid must map at least one parameter's name to its values")
+    axes = {}
+    for name, given in grid.items():
+        if not isinstance(name, str) or name in RESERVED:
+            raise InputError(f"a parameter cannot be named {name!r}")
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError(f"{name} needs a list of values, not {given!r}")
+        values = [v.item() if getattr(v, "shape", None) == () else v for v in given]  # type: ignore[union-attr]
+        numbers = all(isinstance(v, Real) and math.isfinite(v) for v in values)
+        if not values or not (numbers or all(isinstance(v, str) for v in values)):
+            raise InputError(f"the values of {name} must be finite numbers, or else all names")
+        if len(set(values)) < len(values):
+            raise InputError(f"the values of {name} repeat")
+        axes[name] = values
+    return axes
+
+
+def _check_call(experiment: Callable[..., Any], names: Iterable[str]) -> None:
+    try:
+        inspect.signature(experiment).bind(**dict.fromkeys(names))
+    except TypeError as error:
+        raise InputError(
+            f"the experiment cannot be called with {', '.join(names)}: {error}"
+        ) from None
+    except ValueError:  # a compiled function need not tell its signature
+        pass
+
+
+def _run(experiment: Callable[..., Any], index: int, case: Case) -> tuple[int, xr.Dataset | str]:
+    """A case's result, or why it has none."""
+    try:
+        # Linear algebra rounds differently on several threads, whose number the workers would set.
+        with threadpool_limits(1):
+            result = _as_dataset(experiment(**case))
+        if taken := {*case, *RESERVED} & {*result.variables, *result.dims}:
+            raise InputError(f"the result cannot use the name {taken.pop()!r}: the sweep does")
+    except Exception as error:
+        if (interrupt := unwrap_interrupt(error)) is not error:
+            raise interrupt from None
+        return index, f"{type(error).__name__}: {error}"
+    return index, result
+
+
+def _as_dataset(result: Any) -> xr.Dataset:
+    if not isinstance(result, Mapping):
+        result = {getattr(result, "name", None) or "result": result}
+    dataset = result
+    if not isinstance(result, xr.Dataset):
+        dataset = xr.Dataset({name: xr.DataArray(value) for name, value in result.items()})
+    # Results of different lengths can be lined up only along a dimension that has labels.
+    bare = {
+        dim: np.arange(size) for dim, size in dataset.sizes.items() if dim not in dataset.coords
+    }
+    dataset = dataset.assign_coords(bare)
+    for name, variable in dataset.variables.items():
+        if variable.dtype == object and not all(isinstance(v, str) for v in variable.values.flat):
+            raise InputError(f"the experiment must return numbers or text, and {name} is neither")
+    return dataset.reset_coords()
+
+
+def _gather(
+    axes: dict[str, list[Any]], results: dict[int, xr.Dataset], failures: list[Any]
+) -> xr.Dataset:
+    """Lay the results out on the grid. Histories of different lengths are padded with NaN."""
+    shape = tuple(len(values) for values in axes.values())
+    gathered = xr.Dataset()
+    if results:
+        along = xr.Variable("_case", list(results))
+        stacked = xr.concat(
+            results.values(), along, data_vars="all", join="outer", combine_attrs="drop_conflicts"
+        ).reindex(_case=range(len(failures)))
+        gathered = stacked.drop_dims("_case").assign_coords(stacked.drop_vars("_case").coords)
+        for name, variable in stacked.data_vars.items():
+            values = _plain(variable.values).reshape(*shape, *variable.shape[1:])
+            gathered[name] = (*axes, *variable.dims[1:]), values, variable.attrs
+    reasons = np.reshape(failures, shape)
+    gathered["failed"] = labelled(list(axes), reasons != "", "1", "whether the case failed")
+    gathered["failure"] = labelled(list(axes), reasons, "1", "why the case failed")
+    return gathered.assign_coords(axes).assign_attrs(hybridlab_version=__version__)
+
+
+def _plain(values: np.ndarray) -> np.ndarray:
+    """Text and truth values have no NaN, so padding left them as objects, which cannot be saved."""
+    if values.dtype != object:
+        return values
+    is_text = np.vectorize(isinstance)(values, str)
+    return np.where(is_text, values, "").astype(str) if is_text.any() else values.astype(float)

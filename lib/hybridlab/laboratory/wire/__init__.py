@@ -1,0 +1,1 @@
+"""Substructures over TCP, as OpenSees and OpenFresco exchange them."""

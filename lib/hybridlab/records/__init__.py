@@ -1,1 +1,0 @@
-"""Accelerograms: reading, spectra, scaling and the bundled catalogue."""

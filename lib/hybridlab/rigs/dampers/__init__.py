@@ -1,0 +1,1 @@
+"""Models of dampers, behind one interface."""

@@ -1,1 +1,0 @@
-"""Kriging, active learning and campaigns, for any experiment. Start reading at equations.py."""

@@ -1,0 +1,109 @@
+"""Cross-validation of the damper's models on the laboratory's four earthquakes."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from damper_studies_network import (
+    network_force,
+    train_on_fold,
+    tune_on_tests,
+)
+from hybridlab.arrays import Array
+from hybridlab.files import bundled
+from hybridlab.laboratory.brfd import EARTHQUAKES, fit_ensemble, fit_measured
+from hybridlab.laboratory.fitting import fit_damper
+from hybridlab.rigs.dampers.calibration import fit_loops
+from hybridlab.rigs.dampers.drum import Drum
+from hybridlab.rigs.dampers.friction import Emulator, load_damper
+from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.simulation.metrics import force_errors
+from hybridlab.twins.network import Network, load_network
+from hybridlab.units import KN
+
+OTHER_EVENT = {"ImperialValley": "Kocaeli", "Kocaeli": "ImperialValley"}
+FOLDS = [*EARTHQUAKES, *OTHER_EVENT]  # a record, or both records of an event
+METRICS = ["NRMSE (%)", "MAE (kN)", "R²", "TRAC"]
+MISREADINGS = (-1000, -500, -250, 250, 500, 1000)  # of the first force, N
+
+
+def fit_fold(
+    tests: Mapping[str, DamperTest],
+    fold: str,
+    members: int = 4,
+    seeds: Sequence[int] = (0,),
+    folder: Path | None = None,
+) -> Iterator[tuple[str, int, Any]]:
+    """Yield each model's name, seed and fit to the tests whose names do not begin with `fold`.
+
+    The first seed draws every fit, and each further one trains the network again. Fits are kept in
+    the `folder`, if there is one, so that the same call resumes.
+    """
+    known = [test for name, test in tests.items() if not name.startswith(fold)]
+
+    def kept(name: str, fit: Callable, *arguments: Any) -> Any:
+        if folder is None:
+            return fit(*arguments)
+        path = folder / f"{fold}-{name}.json"
+        if not path.exists():
+            fit(*arguments).save(path)
+        return load_network(path) if name.startswith("network") else load_damper(path)
+
+    first, start = seeds[0], load_network(bundled("data", "measured-start.json"))
+    yield "Constant LuGre", first, kept("lugre", fit_damper, known, "lugre")
+    emulator = kept("emulator", lambda: Emulator(fit_loops(known)))
+    yield "Emulator", first, emulator
+    guess = emulator.parameters
+    yield "Ensemble", first, kept("ensemble", fit_ensemble, known, guess, members, first)
+    drum = kept("drum", fit_measured, known, members, first)
+    yield "Drum", first, drum
+    for search, member in enumerate(drum.members):
+        yield "Drum, one member", search, Drum((member,))
+    control = kept("network-control", tune_on_tests, drum, known, first)
+    yield "OCP-NN without the drum", first, (control, drum)
+    for seed in seeds:
+        network = kept(f"network-{seed}", train_on_fold, start, drum, known, seed)
+        yield "OCP-NN", seed, (network, drum)
+
+
+def predict(
+    model: Any, tests: Mapping[str, DamperTest], name: str, first_force: float | None = None
+) -> Array:
+    """The force (N) of one of `fit_fold`'s models. Of the test's own force it sees the first."""
+    test = tests[name]
+    first_force = test.force[0] if first_force is None else first_force
+    if not isinstance(model, tuple):
+        return model.force(test.deformation, test.dt, first_force).values
+    network: Network = model[0]
+    watched = tests[OTHER_EVENT[name[:-3]] + name[-3:]]
+    return network_force(network, test.deformation, model[1].stretch_at(first_force), watched)
+
+
+def score_fold(
+    tests: Mapping[str, DamperTest], fold: str, models: Sequence[tuple[str, int, Any]]
+) -> pd.DataFrame:
+    """The errors on the fold's tests: over three spans, and after a misread or unknown start."""
+    rows = []
+    for name in (name for name in EARTHQUAKES if name.startswith(fold)):
+        measured, window = tests[name].force, EARTHQUAKES[name]
+        spans = {"Published window": window, "Whole record": slice(None)}
+        starts = {f"{error:+d} N": measured[0] + error for error in MISREADINGS} | {"Unknown": 0.0}
+        for label, seed, model in models:
+            cases = [("Measured", measured[0], spans | {"Tail": slice(window.stop, None)})]
+            if label in ("Ensemble", "Drum", "OCP-NN"):
+                cases += [(start, force, spans) for start, force in starts.items()]
+            for start, first_force, parts in cases:
+                force = predict(model, tests, name, first_force)
+                for span, samples in parts.items():
+                    errors = force_errors(measured[samples] / KN, force[samples] / KN)
+                    rows.append((label, seed, name, start, span, *errors))
+    scores = pd.DataFrame(rows, columns=["Model", "Seed", "Test", "Start", "Span", *METRICS])
+    scores.insert(0, "Left out", "Record" if fold in EARTHQUAKES else "Event")
+    return scores
+
+
+def stored_scores() -> pd.DataFrame:
+    """Every fold's errors, as `notebooks/studies/rebuild_measured_models.py` found them."""
+    return pd.read_csv(bundled("data", "measured-models.csv"))

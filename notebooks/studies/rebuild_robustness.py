@@ -1,0 +1,49 @@
+"""Rerun every emulated verdict over its seeds and assumptions, into robustness.csv.
+
+Name notebooks, such as damper/rths, to rerun those alone. It needs `hybridlab fetch`.
+"""
+
+import sys
+
+import pandas as pd
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from hybridlab.files import atomic_write, bundled
+from robustness_runs import ASSUMPTIONS, rerun, settings
+
+PATH = bundled("data", "robustness.csv")
+
+
+def rows(notebook: str, records: str, varied: str) -> list[dict[str, object]]:
+    cases = [
+        delayed(rerun)(notebook, records, each) for each in settings(notebook, records, varied)
+    ]
+    done = Parallel(n_jobs=-1, return_as="generator")(cases)
+    runs = pd.concat(tqdm(done, f"{notebook}, {records}, {varied}", len(cases)))
+    return [
+        {
+            "notebook": notebook,
+            "records": records,
+            "quantity": quantity,
+            "varied": varied,
+            # The first run is the reference run, whose verdict stands in the scorecard.
+            "held": (scores.agrees == scores.agrees.iloc[0]).sum(),
+            "runs": len(scores),
+            "theirs": scores.theirs.iloc[0],
+            "agreed": "".join("ny"[int(agrees)] for agrees in scores.agrees),
+            "ours": " ".join(f"{value:.5g}" for value in scores.ours),
+        }
+        for quantity, scores in runs.groupby(level=0, sort=False)
+    ]
+
+
+old = pd.read_csv(PATH, dtype=str).to_dict("records") if PATH.exists() else []
+new = []
+for notebook, records in ASSUMPTIONS:
+    if notebook in sys.argv[1:] or not sys.argv[1:]:
+        new += rows(notebook, records, "seed") + rows(notebook, records, "assumption")
+    else:
+        new += [row for row in old if (row["notebook"], row["records"]) == (notebook, records)]
+with atomic_write(PATH) as draft:
+    pd.DataFrame(new).to_csv(draft, index=False, lineterminator="\n")
