@@ -2,13 +2,8 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.laboratory.records.catalogue import (
-    DEVELOPMENT,
-    STAND_INS,
-    TRAINING,
-    catalogue,
-    load_record,
-)
+from hybridlab import load_record
+from hybridlab.experiments.records import STAND_INS, TRAINING, catalogue
 from hybridlab.units import G
 
 
@@ -17,7 +12,7 @@ def test_no_station_serves_both_training_and_validation():
         return {catalogue()[name]["station"] for name in names}
 
     assert len(set(TRAINING)) == 14
-    assert not stations([*TRAINING, *DEVELOPMENT]) & stations(STAND_INS.values())
+    assert not stations(TRAINING) & stations(STAND_INS.values())
 
 
 @pytest.mark.parametrize(("rsn", "peak_g"), [(767, 0.56), (829, 0.55), (825, 1.43)])

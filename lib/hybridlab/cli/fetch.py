@@ -11,8 +11,9 @@ import pooch
 import requests
 from tqdm import tqdm
 
-from hybridlab.files import atomic_write, check_writable
+from hybridlab.files import atomic_write
 from hybridlab.laboratory.external import DATA_VARIABLE, Entry, is_genuine
+from hybridlab.laboratory.files import check_writable
 
 _QUIROZ = (
     "measured by María Quiroz at Universidad Técnica Federico Santa María, from the repository "

@@ -1,5 +1,7 @@
-"""A record is a DataArray of ground acceleration in m/s² on an even `time` coordinate."""
+"""Records: DataArrays of ground acceleration in m/s² on an even clock, and the bundled ones."""
 
+import csv
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,45 @@ from numpy.typing import ArrayLike
 from scipy import interpolate, signal
 
 from hybridlab.arrays import Array, check_series, clock, labelled, provenance
-from hybridlab.errors import InputError, check_number, check_positive, naming
+from hybridlab.errors import InputError, check_choice, check_number, check_positive, naming
+from hybridlab.files import bundled
 from hybridlab.quantities import unit_size
+from hybridlab.units import G
+
+# The paper's records cannot be redistributed. Each has a bundled stand-in from a like event,
+# except Gilroy, which is bundled itself.
+STAND_INS = {
+    "Kobe": "RSN1086a",
+    "Tabas": "RSN828a",
+    "Hollister": "RSN752a",
+    "Gilroy": "RSN767a",
+    "Ferndale": "RSN829a",
+    "Emeryville": "RSN752a",  # of the authors' journal paper; the same event as Hollister
+}
+# Split by station: none of these stations is among the stand-ins.
+_TRAINING_STATIONS = (68, 160, 174, 181, 182, 721, 723, 725, 753, 802, 825, 900, 1004)
+TRAINING = (*(f"RSN{rsn}a" for rsn in _TRAINING_STATIONS), "RSN160b")
+
+
+@cache
+def catalogue() -> dict[str, dict[str, str]]:
+    """Event, station, owner and component of each bundled record, by name."""
+    with bundled("data", "records.csv").open(encoding="utf-8") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def bundled_record(name: str, component: int = 1) -> xr.DataArray:
+    """A record of the catalogue, or the first or second component of a stand-in."""
+    key = STAND_INS.get(check_choice("record", name, [*STAND_INS, *catalogue()]), name)
+    row = catalogue()[key if component == 1 else f"{key[:-1]}b"]
+    title = f"{row['station']}, {row['event'].split('-')[0]} {row['year']} (RSN {row['rsn']})"
+    if component == 2:
+        title += ", second component"
+    if name in STAND_INS and name != "Gilroy":
+        title += f", standing in for {name}"
+    with np.load(bundled("data", "records.npz")) as records:
+        values = G * records[row["name"]].astype(float)
+    return make_record(values, float(row["dt_s"]), title, component=row["component"])
 
 
 def make_record(acceleration: ArrayLike, dt: float, title: str, **attrs: Any) -> xr.DataArray:

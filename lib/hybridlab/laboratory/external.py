@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hybridlab.errors import InputError
-from hybridlab.files import bundled, sha256
+from hybridlab.files import bundled
+from hybridlab.laboratory.files import sha256
 
 DATA_VARIABLE = "HYBRIDLAB_DATA"
 # How to know a user's own download from PEER: the year, station and component in its second line,

@@ -1,32 +1,18 @@
-"""The bundled accelerograms, and the part that each plays in the damper paper."""
+"""A record by its name: one of the damper paper's, a bundled one, or a user's file."""
 
-import csv
 import os
 import re
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from hybridlab.errors import InputError, check_choice, check_count
-from hybridlab.experiments.records import make_record
-from hybridlab.files import bundled
+from hybridlab.experiments.records import STAND_INS, bundled_record, catalogue
+from hybridlab.experiments.records import TRAINING as TRAINING
 from hybridlab.laboratory.external import external_file
 from hybridlab.laboratory.records.reader import read_record
-from hybridlab.units import G
 
-# The paper's records cannot be redistributed. Each has a bundled stand-in from a like event,
-# except Gilroy, which is bundled itself.
-STAND_INS = {
-    "Kobe": "RSN1086a",
-    "Tabas": "RSN828a",
-    "Hollister": "RSN752a",
-    "Gilroy": "RSN767a",
-    "Ferndale": "RSN829a",
-    "Emeryville": "RSN752a",  # of the authors' journal paper; the same event as Hollister
-}
 # The paper names no components; these are each record's first.
 ORIGINALS = {
     "Kobe": ("RSN1108_KOBE_KBU000.AT2", "Kobe University, Kobe 1995 (RSN 1108)"),
@@ -44,19 +30,6 @@ _SECOND_COMPONENTS = {
 }
 OPTIONS = {"units": str, "dt": float, "channel": int}
 EDITIONS = ("bundled", "paper")
-
-# Split by station: none of these stations is among the stand-ins.
-_TRAINING_STATIONS = (68, 160, 174, 181, 182, 721, 723, 725, 753, 802, 825, 900, 1004)
-TRAINING = (*(f"RSN{rsn}a" for rsn in _TRAINING_STATIONS), "RSN160b")
-# Other components from the training stations: for watching a training and comparing recipes.
-DEVELOPMENT = ("RSN174b", "RSN753b", "RSN1004b")
-
-
-@cache
-def catalogue() -> dict[str, dict[str, str]]:
-    """Event, station, owner and component of each bundled record, by name."""
-    with bundled("data", "records.csv").open(encoding="utf-8") as file:
-        return {row["name"]: row for row in csv.DictReader(file)}
 
 
 def split_options(name: str) -> tuple[str, dict[str, Any]]:
@@ -126,15 +99,7 @@ def load_record(name: str | Path, edition: str = "bundled", component: int = 1) 
             example = f"{name}, units=g, dt=0.02, channel=1"
             raise InputError(f'{error}. Options follow the path, as in "{example}"') from None
     try:
-        row = catalogue()[STAND_INS.get(check_choice("record", name, names), name)]
+        check_choice("record", name, names)
     except InputError as error:
         raise InputError(f"{error}. Nor is there a file of that name in {Path.cwd()}") from None
-    if second:
-        row = catalogue()[f"RSN{row['rsn']}b"]
-    title = f"{row['station']}, {row['event'].split('-')[0]} {row['year']} (RSN {row['rsn']})"
-    title += second
-    if name in ORIGINALS:
-        title += f", standing in for {name}"
-    with np.load(bundled("data", "records.npz")) as records:
-        values = G * records[row["name"]].astype(float)
-    return make_record(values, float(row["dt_s"]), title, component=row["component"])
+    return bundled_record(name, component)
