@@ -14,7 +14,7 @@ from claims import opening_page
 from sphinx.cmd.build import build_main
 
 import hybridlab as hl
-from hybridlab.cli.notebooks import GROUPS, find_notebooks
+from hybridlab.compendium.notebooks import GROUPS, find_notebooks
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ("README.md", "LICENSE", "CITATION.cff", "data/README.md", "docs/*.md")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybridlab.cli.notebooks import needed_sources
+from hybridlab.compendium.notebooks import needed_sources
 from hybridlab.laboratory.external import reason_to_skip
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from hybridlab.files import atomic_write, bundled
+from hybridlab.compendium.notebooks import to_rebuild
+from hybridlab.files import atomic_write
 from robustness_runs import ASSUMPTIONS, rerun, settings
 
-PATH = bundled("data", "robustness.csv")
+PATH = to_rebuild("robustness.csv")
 
 
 def rows(notebook: str, records: str, varied: str) -> list[dict[str, object]]:

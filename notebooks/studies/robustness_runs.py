@@ -1,15 +1,12 @@
 """How often each emulated verdict holds: the notebooks run again at other seeds and assumptions."""
 
-import json
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout
-from io import StringIO
 from itertools import product
 from typing import Any
 
-import matplotlib.pyplot as plt
 import pandas as pd
 
+from hybridlab.compendium.in_process import run_cells
 from hybridlab.compendium.report import Rule
 from hybridlab.files import bundled
 
@@ -51,19 +48,13 @@ def rerun(notebook: str, records: str, parameters: Mapping[str, Any]) -> pd.Data
             ours = float("nan" if ours is None else ours)
             scores[name] = theirs, ours, bool(rule.holds(ours, theirs))
 
-    def discard(*_: Any, **__: Any) -> None:
-        plt.close("all")
+    def listen(variables: dict[str, Any]) -> None:
+        if report := variables.get("report"):
+            report.score = score
+            report.figure = report.table = lambda *_, **__: None
 
-    variables: dict[str, Any] = {}
-    for cell in json.loads(bundled("notebooks", f"{notebook}.ipynb").read_bytes())["cells"]:
-        tags = cell["metadata"].get("tags", ())
-        if cell["cell_type"] == "code" and "drawing" not in tags:
-            with redirect_stdout(StringIO()):
-                exec("".join(cell["source"]), variables)
-            if "parameters" in tags:
-                variables |= {"records": records, **parameters}
-            if report := variables.get("report"):
-                report.score, report.figure, report.table = score, discard, discard
+    edition = {"records": records} if records == "paper" else {}
+    run_cells(notebook, {**edition, **parameters}, drawings=False, after_cell=listen)
     return pd.DataFrame.from_dict(scores, "index", columns=["theirs", "ours", "agrees"])
 
 

@@ -2,10 +2,9 @@
 
 import time
 
-import nbformat
 import numpy as np
 
-from hybridlab.files import bundled
+from hybridlab.compendium.in_process import run_cells
 
 QUICK, WHOLE = 0.5, 3.0  # s
 MOVES = [
@@ -22,10 +21,7 @@ MOVES = [
 explorers, shares = {}, []
 for name, control, values, allowed in MOVES:
     if name not in explorers:
-        cells = nbformat.read(bundled("notebooks", "explore", f"{name}.ipynb"), 4).cells
-        defined = {}
-        exec("\n".join([cell.source for cell in cells if cell.cell_type == "code"][:2]), defined)
-        explorers[name] = defined["explorer"]
+        explorers[name] = run_cells(f"explore/{name}").variables["explorer"]
     explorers[name].reset()
     times = []
     for value in values:

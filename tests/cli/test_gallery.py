@@ -11,10 +11,10 @@ import mistune
 import nbformat
 import pytest
 
-from hybridlab.cli import gallery
-from hybridlab.cli.gallery import write_gallery
-from hybridlab.cli.notebooks import find_notebooks
-from hybridlab.cli.run_record import FORMAT
+from hybridlab.compendium import gallery
+from hybridlab.compendium.gallery import write_gallery
+from hybridlab.compendium.notebooks import find_notebooks
+from hybridlab.compendium.run_record import FORMAT
 from hybridlab.files import bundled, sha256, write_csv
 from hybridlab.laboratory.external import manifest
 

@@ -12,7 +12,7 @@ import pytest
 from filelock import FileLock
 
 from hybridlab.cli import main as cli
-from hybridlab.cli import runner
+from hybridlab.compendium import runner
 
 CODE = """\
 import pathlib, time

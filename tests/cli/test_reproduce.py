@@ -9,8 +9,8 @@ import pytest
 
 from hybridlab import InputError
 from hybridlab.cli import main as cli
-from hybridlab.cli import notebooks, runner
-from hybridlab.cli.notebooks import assign, find_notebooks, read_notebook, select
+from hybridlab.compendium import notebooks, runner
+from hybridlab.compendium.notebooks import assign, find_notebooks, read_notebook, select
 
 NOTEBOOKS = find_notebooks()
 TINY = """\

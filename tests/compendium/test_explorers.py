@@ -17,6 +17,7 @@ import hybridlab as hl
 from frame_movie import GROUND, PIXELS, FrameMovie
 from hybridlab.compendium import explorer as panel
 from hybridlab.compendium.explorer import WIDGET, Explorer, View, button, slider
+from hybridlab.compendium.in_process import run_cells
 from hybridlab.files import bundled
 
 layout_faults = runpy.run_path(str(Path(__file__).parents[1] / "notebooks/conftest.py"))[
@@ -34,13 +35,13 @@ def code_cells(name):
 @pytest.fixture(scope="module")
 def notebooks():
     """What each explorer's notebook defines, and under "shown" what it displays."""
-    defined = {name: {"shown": []} for name in NAMES}
+    defined = {}
     with mpl.rc_context(), xr.set_options(display_style="text"):
-        for name, names in defined.items():
+        for name in NAMES:
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(panel, "display", lambda *items, to=names["shown"]: to.extend(items))
-                for cell in code_cells(name):
-                    exec(cell.source, names)
+                shown = []
+                patch.setattr(panel, "display", lambda *items, to=shown: to.extend(items))
+                defined[name] = run_cells(f"explore/{name}").variables | {"shown": shown}
         yield defined
 
 

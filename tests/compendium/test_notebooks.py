@@ -8,7 +8,7 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 import hybridlab as hl
-from hybridlab.cli.notebooks import find_notebooks, needed_sources
+from hybridlab.compendium.notebooks import find_notebooks, needed_sources
 from hybridlab.files import bundled
 from hybridlab.laboratory.external import manifest
 

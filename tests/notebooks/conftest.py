@@ -1,11 +1,8 @@
 """Run a notebook in this process at other parameters, and look at it as a reader would."""
 
-import json
+import os
 import re
 import warnings
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field
-from io import StringIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,18 +10,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from hybridlab.files import OUT_VARIABLE, bundled
+from hybridlab.compendium import in_process
+from hybridlab.files import OUT_VARIABLE
 
 NAN = re.compile(r"\b(nan|inf)\b", re.I)
+WARNINGS = (UserWarning, RuntimeWarning)
+SCREENSHOTS = os.environ.get("HYBRIDLAB_SCREENSHOTS")
+plt.switch_backend("agg")
 
 
-@dataclass
-class Run:
-    variables: dict = field(default_factory=dict)
-    figures: list = field(default_factory=list)
-    printed: str = ""
-    warnings: list = field(default_factory=list)
-
+class Run(in_process.Run):
     @property
     def verdicts(self):
         """The printed lines that judge a number against the paper's."""
@@ -76,49 +71,24 @@ def layout_faults(figure):
             yield f"{title} is cut off"
 
 
-def execute(name, parameters, pictures=None):
-    """Like Papermill, without the cost of a kernel. `pictures` is a folder to keep figures in."""
-    cells = json.loads(bundled("notebooks", f"{name}.ipynb").read_bytes())["cells"]
-    run, printed, show = Run(), StringIO(), plt.show
-
-    def keep():
-        run.figures += map(plt.figure, plt.get_fignums())
-        plt.close("all")
-
-    plt.switch_backend("agg")
-    plt.show = keep
-    try:
-        with warnings.catch_warnings(record=True) as caught, redirect_stdout(printed):
-            warnings.simplefilter("always")
-            for cell in (cell for cell in cells if cell["cell_type"] == "code"):
-                exec("".join(cell["source"]), run.variables)
-                if "parameters" in cell["metadata"].get("tags", ()):
-                    assert set(parameters) <= set(run.variables)
-                    run.variables |= parameters
-                keep()
-            faults = [fault for figure in run.figures for fault in layout_faults(figure)]
-    finally:
-        plt.show = show
-        plt.close("all")
-    run.printed = printed.getvalue()
-    run.warnings = [str(w.message) for w in caught if w.category in (UserWarning, RuntimeWarning)]
-    for number, figure in enumerate(run.figures if pictures else (), 1):
-        figure.savefig(Path(pictures, f"{Path(name).name}-{number}.png"), dpi=110)
-    faults += [text for text in run.warnings if re.search("layout|encountered|singular", text)]
-    faults += [line for line in run.words.splitlines() if NAN.search(line)]
-    return run, faults
-
-
 @pytest.fixture
-def run_notebook(monkeypatch, tmp_path):
+def run_notebook(monkeypatch, request):
     """`run_notebook("buckling/campaign", y_adm_N=1000.0)` fails on a spoilt layout or a NaN.
 
-    The figures are left in pytest's temporary folder, to be looked at.
+    With HYBRIDLAB_SCREENSHOTS set to a folder, the figures are left there, to be looked at.
     """
     monkeypatch.delenv(OUT_VARIABLE, raising=False)
 
     def run_notebook(name, **parameters):
-        run, faults = execute(name, parameters, tmp_path)
+        run = Run(**vars(in_process.run_cells(name, parameters)))
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            faults = [fault for figure in run.figures for fault in layout_faults(figure)]
+        run.warnings += [str(w.message) for w in caught if w.category in WARNINGS]
+        for number, figure in enumerate(run.figures if SCREENSHOTS else (), 1):
+            test = re.sub(r"\W+", "-", request.node.name)
+            figure.savefig(Path(SCREENSHOTS, f"{test}-{number}.png"), dpi=110)
+        faults += [text for text in run.warnings if re.search("layout|encountered|singular", text)]
+        faults += [line for line in run.words.splitlines() if NAN.search(line)]
         assert faults == []
         return run
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from hybridlab.cli.handout import SOLUTION, START, STUDENT, contents, is_copy, mentions
+from hybridlab.compendium.handout import SOLUTION, START, STUDENT, contents, is_copy, mentions
 from hybridlab.errors import InputError
 from hybridlab.files import atomic_write, bundled, check_writable, checkout
 

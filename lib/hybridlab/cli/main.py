@@ -10,9 +10,9 @@ import click
 from click import argument, option
 
 from hybridlab.cli.campaign import campaign_command
-from hybridlab.cli.notebooks import Notebook, assign, find_notebooks, select
 from hybridlab.cli.options import Group
 from hybridlab.cli.retrain import train_command
+from hybridlab.compendium.notebooks import Notebook, assign, find_notebooks, select
 from hybridlab.errors import InputError, SimulationError
 from hybridlab.laboratory.external import data_folder, external_file, manifest, reason_to_skip
 from hybridlab.version import __version__
@@ -91,9 +91,9 @@ def reproduce(
         from hybridlab.laboratory.records.catalogue import ORIGINALS
 
         for file, _ in ORIGINALS.values():
-            external_file(f"records/{file}", strict=True)
+            external_file(f"records/{file}")
 
-    from hybridlab.cli import runner
+    from hybridlab.compendium import runner
 
     lacking = {n.name: why for n in notebooks for why in map(reason_to_skip, n.needs) if why}
     failures: dict[str, str] = {}

@@ -20,7 +20,6 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from hybridlab.compendium.style import use_style
-from hybridlab.compendium.uploads import keep_upload as keep_upload  # release 0.1.0 had it here
 from hybridlab.compendium.uploads import size_guard
 from hybridlab.errors import InputError, SimulationError
 

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hybridlab.cli.notebooks import Notebook, is_json
+from hybridlab.compendium.notebooks import Notebook, is_json
 from hybridlab.errors import InputError
 from hybridlab.files import bundled, sha256
 from hybridlab.laboratory.external import data_folder, manifest

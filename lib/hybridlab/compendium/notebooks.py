@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hybridlab.errors import InputError, check_choice
-from hybridlab.files import bundled
+from hybridlab.files import bundled, checkout
 
 PAPERS = ("buckling", "damper")
 GROUPS = (*PAPERS, "studies")
@@ -36,13 +36,22 @@ class Notebook:
         return self.defaults.get("records") in ("bundled", "paper")
 
 
-def read_notebook(path: Path) -> Notebook:
-    """Read the parameters cell with `ast`: Papermill's own inspection drops some lines."""
+def code_cells(path: Path) -> list[dict[str, Any]]:
+    """As JSON: nbformat takes a second to import."""
     try:
-        cells = [c for c in json.loads(path.read_bytes())["cells"] if c["cell_type"] == "code"]
+        return [c for c in json.loads(path.read_bytes())["cells"] if c["cell_type"] == "code"]
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{path} is not a readable notebook") from None
-    tagged = ["".join(c["source"]) for c in cells if "parameters" in c["metadata"].get("tags", ())]
+
+
+def tags(cell: dict[str, Any]) -> Sequence[str]:
+    return cell["metadata"].get("tags", ())
+
+
+def read_notebook(path: Path) -> Notebook:
+    """Read the parameters cell with `ast`: Papermill's own inspection drops some lines."""
+    cells = code_cells(path)
+    tagged = ["".join(cell["source"]) for cell in cells if "parameters" in tags(cell)]
     if len(tagged) != 1:
         raise InputError(f"{path} needs one cell tagged 'parameters', and has {len(tagged)}")
     defaults, meanings, lines = {}, {}, tagged[0].splitlines()
@@ -72,8 +81,18 @@ def read_notebook(path: Path) -> Notebook:
 def needed_sources(path: Path) -> tuple[str, ...]:
     """The manifest's folders that any notebook, a lesson too, names in tags like `needs-brfd`."""
     cells = json.loads(path.read_bytes())["cells"]
-    tags = {tag for cell in cells for tag in cell["metadata"].get("tags", ())}
-    return tuple(sorted(tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")))
+    found = {tag for cell in cells for tag in tags(cell) if tag.startswith("needs-")}
+    return tuple(sorted(tag.removeprefix("needs-") for tag in found))
+
+
+def to_rebuild(*parts: str) -> Path:
+    """The path under `data` that a `rebuild_*.py` replaces. Ask for it before the long work."""
+    if not checkout():
+        raise SystemExit(
+            f"This would replace {bundled('data', *parts)}, a part of the installed package. "
+            "Run it in a clone of hybridlab's repository, installed with `pip install -e .`"
+        )
+    return bundled("data", *parts)
 
 
 def find_notebooks(folder: Path | None = None) -> list[Notebook]:

@@ -18,9 +18,15 @@ from typing import Any
 from filelock import FileLock
 from tqdm import tqdm
 
-from hybridlab.cli.gallery import EDITION_FOLDERS, PAGE, SCORECARD, check_gallery, write_gallery
-from hybridlab.cli.notebooks import Notebook
-from hybridlab.cli.run_record import complete, describe
+from hybridlab.compendium.gallery import (
+    EDITION_FOLDERS,
+    PAGE,
+    SCORECARD,
+    check_gallery,
+    write_gallery,
+)
+from hybridlab.compendium.notebooks import Notebook
+from hybridlab.compendium.run_record import complete, describe
 from hybridlab.errors import InputError
 from hybridlab.files import (
     CHANGED_VARIABLE,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from hybridlab.cli.run_record import read_records
+from hybridlab.compendium.run_record import read_records
 from hybridlab.errors import InputError
 from hybridlab.files import atomic_write, bundled, read_csv, write_csv
 
