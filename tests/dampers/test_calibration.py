@@ -7,7 +7,7 @@ import hybridlab as hl
 from hybridlab.laboratory.damper_tests import read_brfd_test
 from hybridlab.mechanics.lugre import LuGre, lugre_force
 from hybridlab.rigs.dampers.calibration import fit_emulator, fit_lugre
-from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 1024
@@ -31,7 +31,7 @@ def test_another_device_is_recovered_from_its_noisy_tests():
     )  # fmt: skip
     tests = []
     for seed, x in enumerate(SINES):
-        run = FrictionDamperRig(device, seed=seed).impose(x, DT)
+        run = Emulator(device).substructure(seed=seed).impose(x, DT)
         tensions = np.column_stack([run.tension_1, run.tension_2])
         tests.append(DamperTest("sine", DT, run.measured_deformation, run.measured_force, tensions))
     fitted = fit_emulator(tests)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
+from hybridlab.rigs.dampers.calibration import fit_drum
 from hybridlab.rigs.dampers.drum import Drum, DrumParameters
-from hybridlab.rigs.dampers.drum_fit import fit_drum
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 DT = 1 / 1024

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from hybridlab.mechanics.lugre import LuGre, LuGreDamper, lugre_force, lugre_step, stribeck
+from hybridlab.mechanics.lugre import LuGre, lugre_force, lugre_step, stribeck
+from hybridlab.rigs.dampers.devices import ConstantLuGre
 
 LAW = LuGre(6442.5e3, 29.61e3, 19.75e3, 22.91e3, 21.93e3, 24.43e3, 0.025, sigma2=500.0)
 
@@ -53,7 +54,8 @@ def test_the_bristles_never_exceed_static_friction_at_any_step(seed, dt):
 
 
 def test_the_substructure_gives_the_same_force_and_trials_leave_no_trace():
-    x, damper, forces = 0.01 * np.sin(np.linspace(0, 9, 300)), LuGreDamper(LAW), []
+    x, forces = 0.01 * np.sin(np.linspace(0, 9, 300)), []
+    damper = ConstantLuGre(LAW, 23e3).substructure()
     for value in x:
         damper.trial(np.array([1.0]), 0.01)
         forces.append(damper.step(np.array([value]), 0.01))

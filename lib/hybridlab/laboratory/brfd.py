@@ -8,11 +8,9 @@ from hybridlab.errors import InputError, check_count
 from hybridlab.experiments.records import arias_window
 from hybridlab.laboratory.damper_tests import read_brfd_test
 from hybridlab.laboratory.external import external_file, manifest
-from hybridlab.rigs.dampers.calibration import fit_loops
+from hybridlab.rigs.dampers.calibration import fit_drum, fit_loops
 from hybridlab.rigs.dampers.drum import Drum
-from hybridlab.rigs.dampers.drum_fit import fit_drum
-from hybridlab.rigs.dampers.emulator import DamperParameters
-from hybridlab.rigs.dampers.friction import Ensemble
+from hybridlab.rigs.dampers.emulator import DamperParameters, Ensemble
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 CREDIT = (

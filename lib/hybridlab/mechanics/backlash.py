@@ -1,10 +1,20 @@
-"""Friction behind backlash: a gap, a spring and a slider in series, beside a light drag."""
+"""Friction behind backlash: a gap, a spring and a slider in series, beside a light drag.
+
+The emulator and the drum model have this skeleton and this drag too. Each rounds the ends of the
+gap by a curve of its own, to which its stored parameters were fitted.
+"""
 
 from typing import Any
 
 from numba.extending import register_jitable
 
 from hybridlab.mechanics.law import Law
+
+
+@register_jitable(inline="always")
+def drag_step(drag: Any, full: Any, reversing_travel: Any, travel: Any) -> Any:
+    """Dahl's friction after this travel, by backward Euler. It tends to ±`full`."""
+    return (reversing_travel * drag + full * travel) / (reversing_travel + abs(travel))
 
 
 @register_jitable
@@ -39,7 +49,7 @@ def backlash(
     # Linearly implicit, because the approach to the slip force is stiff.
     stretching = travel * (1 - load**4) / (1 + 4 * load**3 * tangent * abs(travel) / slip_force)
     elastic, tangent = _spring(stretch + stretching, slack, stiffness, take_up)
-    dragging = (drag_travel * dragging + drag * travel) / (drag_travel + abs(travel))
+    dragging = drag_step(dragging, drag, drag_travel, travel)
     force = elastic + retardation * tangent * stretching / dt + dragging
     return (stretch + stretching, dragging), force
 

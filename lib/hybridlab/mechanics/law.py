@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from types import FunctionType
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -15,14 +15,9 @@ from numpy.typing import ArrayLike
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number
 from hybridlab.jit import jit
-from hybridlab.mechanics.translation import for_numba, with_globals
-from hybridlab.mechanics.unit_slips import check_motion
-
-LONGEST_STROKE = 1.5  # m, as of a large isolator
-READINGS = {
-    "measured_force": ("N", "measured damper force"),
-    "measured_deformation": ("m", "measured damper deformation"),
-}
+from hybridlab.mechanics.backends import for_numba, with_globals
+from hybridlab.mechanics.device import NumericalDevice
+from hybridlab.mechanics.unit_slips import LONGEST_STROKE, check_motion
 
 
 class Law:
@@ -118,17 +113,27 @@ class Law:
         x, dt = check_motion(deformation, dt, LONGEST_STROKE)
         return self.run(self.ordered(values)[None], x, dt, self.rest, x[0])[0]
 
-    def substructure(self, **values: float) -> "LawSubstructure":
+    def substructure(self, **values: float) -> NumericalDevice:
         """A device at rest with these values of the parameters, for a simulation."""
-        return LawSubstructure(self, self.ordered(values))
+        row = self.ordered(values)
+        settings = dict(zip(self.parameters, row.tolist(), strict=True))
+        return NumericalDevice(partial(self._advance, row[None]), self.rest, self.name, settings)
 
     def run(self, values: Array, x: Array, dt: float, state: Any, previous: float) -> tuple:
         """The force at each x, the state before each, and the last state.
 
         `values` has one row of parameters, or one for each step. `previous` is the x before.
         """
+        readings, states, state = self._run(values, x, dt, state, previous)
+        return readings[0], states, state
+
+    def _advance(self, values: Array, state: Any, previous: float, x: Array, dt: float) -> tuple:
+        readings, _, state = self._run(values, x, dt, state, previous)
+        return readings, state
+
+    def _run(self, *arguments: Any) -> tuple:
         try:
-            return _compiled(self.step, len(self.parameters))(values, x, dt, state, previous)
+            return _compiled(self.step, len(self.parameters))(*arguments)
         except NumbaError as error:
             raise InputError(
                 f"{self.name} cannot be compiled. It must return a state like rest={self.rest} "
@@ -176,34 +181,6 @@ class Law:
         }
 
 
-class LawSubstructure:
-    """A law with constant parameters, as a substructure that a network can watch."""
-
-    channels: ClassVar = READINGS
-    evidence = "formula"
-    bounds: Any  # a damper model sets them
-
-    def __init__(self, law: Law, values: Array) -> None:
-        self._law, self._values, self._state = law, values[None], law.rest
-        self.readings = np.zeros(2)
-
-    def __repr__(self) -> str:
-        values = zip(self._law.parameters, self._values[0].tolist(), strict=True)
-        return f"{self._law.name}({', '.join(f'{name}={value}' for name, value in values)})"
-
-    def _advance(self, deformation: Array, dt: float) -> tuple:
-        x = np.asarray(deformation, dtype=float)
-        return self._law.run(self._values, x, float(dt), self._state, self.readings[1])
-
-    def trial(self, deformation: Array, dt: float) -> float:
-        return self._advance(deformation, dt)[0][0]
-
-    def step(self, deformation: Array, dt: float) -> float:
-        force, _, self._state = self._advance(deformation, dt)
-        self.readings = np.array([force[0], deformation[0]])
-        return force[0]
-
-
 def _is_built_in(step: Callable) -> bool:
     return (step.__module__ or "").startswith("hybridlab.")
 
@@ -221,13 +198,13 @@ _COUNT = 0
 
 
 def _run(values: Array, x: Array, dt: float, state: Any, previous: float) -> tuple:
-    force, states = np.empty(len(x)), np.empty((len(x), np.asarray(state).size))
+    readings, states = np.empty((2, len(x))), np.empty((len(x), np.asarray(state).size))
     for i in range(len(x)):
         states[i] = state
         parameters: Any = to_fixed_tuple(values[i % len(values)], _COUNT)  # type: ignore[call-arg]
-        state, force[i] = _STEP(state, x[i], (x[i] - previous) / dt, dt, *parameters)
-        previous = x[i]
-    return force, states, state
+        state, readings[0, i] = _STEP(state, x[i], (x[i] - previous) / dt, dt, *parameters)
+        previous = readings[1, i] = x[i]
+    return readings, states, state
 
 
 @cache

@@ -1,7 +1,7 @@
 """The LuGre friction law (Canudas de Wit, Olsson, Åström and Lischinsky, 1995)."""
 
 import math
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from hybridlab.arrays import Array
 from hybridlab.errors import check_number, check_positive
 from hybridlab.jit import jit
-from hybridlab.mechanics.law import LONGEST_STROKE, READINGS, Law
-from hybridlab.mechanics.unit_slips import check_motion
+from hybridlab.mechanics.law import Law
+from hybridlab.mechanics.unit_slips import LONGEST_STROKE, check_motion
 
 
 class LuGre(NamedTuple):
@@ -148,45 +148,17 @@ def lugre_force(law: LuGre, deformation: ArrayLike, dt: float, initial_force: fl
     14000
     """
     x, dt = check_motion(deformation, dt, LONGEST_STROKE)
-    return lugre_run(law, x, dt, check_number("initial_force", initial_force))
-
-
-def lugre_run(law: LuGre, deformation: Array, dt: float, initial_force: float) -> Array:
-    """`lugre_force` for a history that has been checked."""
-    return _force(LuGre(*map(float, law)), deformation, dt, initial_force)
+    z = check_number("initial_force", initial_force) / law.sigma0
+    return lugre_run(tuple(map(float, law)), z, x[0], x, dt)[0][0]
 
 
 @jit()
-def _force(law: LuGre, deformation: Array, dt: float, initial_force: float) -> Array:
-    force = np.empty_like(deformation)
-    z, previous = initial_force / law.sigma0, deformation[0]
+def lugre_run(
+    parameters: tuple, z: float, previous: float, deformation: Array, dt: float
+) -> tuple[Array, float]:
+    """A `Device`'s `advance`. Numba takes the parameters faster as a plain tuple of floats."""
+    law, readings = LuGre(*parameters), np.empty((2, len(deformation)))
     for i, x in enumerate(deformation):
-        z, force[i] = lugre_step(law, law.sigma0, law.sigma1, z, (x - previous) / dt, dt)
-        previous = x
-    return force
-
-
-class LuGreDamper:
-    """A damper with constant LuGre parameters, as a substructure."""
-
-    channels: ClassVar = READINGS
-    evidence = "formula"
-    bounds: Any  # a damper model sets them
-
-    def __init__(self, law: LuGre) -> None:
-        self.law = LuGre(*map(float, law))
-        self.x = self.z = 0.0
-        self.readings = (0.0, 0.0)
-
-    def _advance(self, x: float, dt: float) -> tuple[float, float]:
-        law = self.law
-        return lugre_step(law, law.sigma0, law.sigma1, self.z, float(x - self.x) / dt, dt)
-
-    def trial(self, deformation: Array, dt: float) -> float:
-        return self._advance(deformation[0], dt)[1]
-
-    def step(self, deformation: Array, dt: float) -> float:
-        self.z, force = self._advance(deformation[0], dt)
-        self.x = deformation[0]
-        self.readings = force, self.x
-        return force
+        z, readings[0, i] = lugre_step(law, law.sigma0, law.sigma1, z, (x - previous) / dt, dt)
+        previous = readings[1, i] = x
+    return readings, z

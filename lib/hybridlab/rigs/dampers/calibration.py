@@ -1,22 +1,29 @@
-"""Fit the damper emulator, or a constant LuGre law, to tests."""
+"""Fit a constant LuGre law, the emulator or the drum model to a friction damper's tests."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import signal, stats
-from scipy.optimize import least_squares
-from tqdm import tqdm
+from scipy.optimize import differential_evolution, least_squares
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError
+from hybridlab.errors import InputError, check_count
 from hybridlab.mechanics.lugre import LuGre, lugre_force
-from hybridlab.rigs.dampers.emulator import DamperParameters, FrictionDamperRig
+from hybridlab.rigs.dampers.drum import (
+    LANES,
+    DrumParameters,
+    advance,
+    at_rest,
+    is_stable,
+    subdivided,
+)
+from hybridlab.rigs.dampers.emulator import DamperParameters, Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 RINGING_BAND = (30.0, 100.0)  # Hz
 SLIPPING = 0.75  # of the capacity
 
-# Start and bounds of each fitted parameter. Those that hold a force are per unit of slip force.
+# Start and bounds of the emulator's parameters. Those that hold a force are per unit of slip force.
 _FORCE_LIKE = {
     "capacity_negative": (1, 0.2, 2),
     "capacity_positive": (1, 0.2, 2),
@@ -39,6 +46,34 @@ _FITTED = _FORCE_LIKE | {
     "drag_travel": (1e-3, 2e-5, 5e-3),
 }
 
+# The range of each of the drum's. Those that hold a force or a mass are per unit of slip force.
+_DRUM_FORCE_LIKE = {
+    "capacity_negative": (0.5, 2),
+    "capacity_positive": (0.5, 2),
+    "mass": (1e-3, 1e-2),
+    "slack_stiffness": (1, 100),
+    "stiffness_negative": (100, 1000),
+    "stiffness_positive": (100, 1000),
+    "drag": (3e-3, 0.1),
+    "loosening_force": (0.03, 1),
+}
+_DRUM_RANGES = _DRUM_FORCE_LIKE | {
+    "fade_negative": (0.01, 1),
+    "fade_positive": (0.01, 1),
+    "fade_speed": (0.01, 0.3),
+    "creep": (0.01, 1),
+    "slack": (1e-3, 1e-2),
+    "take_up_negative": (3e-4, 1e-2),
+    "take_up_positive": (3e-4, 1e-2),
+    "retardation": (3e-4, 1e-2),
+    "drag_share": (0.01, 0.3),
+    "drag_travel": (1e-4, 3e-3),
+    "loosening_negative": (3e-3, 0.3),
+    "loosening_positive": (3e-3, 0.3),
+    "swing_time": (3e-3, 0.1),
+    "gripping_travel": (1e-5, 1e-2),
+}
+
 
 def fit_lugre(tests: Sequence[DamperTest], scales: Sequence[float] | None = None) -> LuGre:
     """The constant LuGre law with the least mean square NRMSE over the tests.
@@ -46,14 +81,14 @@ def fit_lugre(tests: Sequence[DamperTest], scales: Sequence[float] | None = None
     Test i ran at `scales[i]` times the capacity of the returned law; by default all ran at it.
     """
     factors = np.ones(len(tests)) if scales is None else np.asarray(scales)
-    level = _slip_level(tests)
+    level = slip_level(tests)
     start = np.log([300 * level, 0.5 * level, level, level, level, level, 0.025])
 
     def residuals(logs: Array) -> Array:
         law, errors = LuGre(*np.exp(logs)), []
         for test, factor in zip(tests, factors, strict=True):
             force = lugre_force(law.scaled(factor), test.deformation, test.dt, test.force[0])
-            errors.append(_weighted_error(test, force))
+            errors.append(weighted_error(test, force))
         return np.concatenate(errors)
 
     reach = np.log([100, 1000, 2, 2, 2, 2, 5])
@@ -61,13 +96,15 @@ def fit_lugre(tests: Sequence[DamperTest], scales: Sequence[float] | None = None
     return LuGre(*np.exp(fit.x).tolist())
 
 
-def fit_emulator(tests: Sequence[DamperTest], progress: bool = False) -> DamperParameters:
+def fit_emulator(
+    tests: Sequence[DamperTest], callback: Callable[[], object] | None = None
+) -> DamperParameters:
     """Fit the emulator to tests that share one pretension.
 
     The noise-free force is fitted for the least mean square NRMSE. What least squares cannot see
     comes from statistics: the ringing, the test-to-test scatter and the sensor noise.
     """
-    fitted = fit_loops(tests, progress=progress)
+    fitted = fit_loops(tests, callback=callback)
     # Where each test slips in each direction, by the model.
     capacities = np.array([[-fitted.capacity_negative], [fitted.capacity_positive]])
     slipping = [_replay(fitted, test) / capacities > SLIPPING for test in tests]
@@ -80,13 +117,13 @@ def fit_loops(
     tests: Sequence[DamperTest],
     weights: Sequence[float] | None = None,
     guess: DamperParameters | None = None,
-    progress: bool | Callable[[], object] = False,
+    callback: Callable[[], object] | None = None,
 ) -> DamperParameters:
     """The noise-free emulator with the least weighted sum of squared NRMSE, sought from `guess`.
 
-    `progress` shows a count of the evaluations. A function given there is called at each instead.
+    `callback` is called at each evaluation.
     """
-    level = _slip_level(tests)
+    level = slip_level(tests)
     start, low, high = np.log(list(_FITTED.values())).T
     units = np.array([level if name in _FORCE_LIKE else 1.0 for name in _FITTED])
     if guess is not None:
@@ -99,13 +136,58 @@ def fit_loops(
         return blank._replace(**dict(zip(_FITTED, units * np.exp(logs), strict=True)))
 
     def residuals(logs: Array) -> Array:
-        (progress if callable(progress) else bar.update)()
-        errors = [_weighted_error(test, _replay(device(logs), test)) for test in tests]
+        if callback:
+            callback()
+        errors = [weighted_error(test, _replay(device(logs), test)) for test in tests]
         return np.concatenate([root * error for root, error in zip(roots, errors, strict=True)])
 
     tolerance = 1e-4 if guess is None else 3e-3  # from a good guess, later steps improve little
-    with tqdm(desc="fitting", unit=" evaluations", disable=progress is not True) as bar:
-        return device(least_squares(residuals, start, bounds=(low, high), ftol=tolerance).x)
+    return device(least_squares(residuals, start, bounds=(low, high), ftol=tolerance).x)
+
+
+def fit_drum(
+    tests: Sequence[DamperTest],
+    weights: Sequence[float] | Array | None = None,
+    seed: int | np.random.Generator = 0,
+    generations: int = 200,
+) -> DrumParameters:
+    """The drum with the least weighted mean NRMSE, by differential evolution.
+
+    Its breakaways are sudden, so the search uses no gradients. It starts from random points over
+    the whole ranges, and from no earlier fit.
+    """
+    level, names = slip_level(tests), DrumParameters._fields
+    units = [[level if name in _DRUM_FORCE_LIKE else 1] for name in names]
+    ranges = np.log(np.multiply([_DRUM_RANGES[name] for name in names], units))
+    speeds = [(np.diff(t.deformation, prepend=t.deformation[0]) / t.dt).astype("f4") for t in tests]
+
+    def nrmse(table: Array, test: DamperTest, speeds: Array) -> Array:
+        h, substeps = subdivided(test.dt)
+        error = advance(at_rest(table, test.force[0]), speeds, np.float32(h), substeps)
+        error -= test.force.astype("f4")[:, None]
+        return np.sqrt(np.einsum("ij,ij->j", error, error) / len(error)) / np.ptp(test.force)
+
+    def cost(logs: Array) -> Array:
+        table = np.ascontiguousarray(np.exp(logs.T), "f4")
+        errors = [nrmse(table, *pair) for pair in zip(tests, speeds, strict=True)]
+        mean = np.average(errors, axis=0, weights=weights)
+        return np.where(is_stable(DrumParameters(*np.exp(logs))), mean, 1e3)
+
+    rng = np.random.default_rng(seed)
+    found = differential_evolution(
+        cost,
+        ranges,
+        maxiter=check_count("generations", generations),
+        init=stats.qmc.scale(
+            stats.qmc.LatinHypercube(len(names), seed=rng).random(LANES), *ranges.T
+        ),
+        tol=0,
+        seed=rng,
+        polish=False,
+        updating="deferred",
+        vectorized=True,
+    )
+    return DrumParameters(*np.exp(found.x).tolist())
 
 
 def ringing(force: Array, dt: float) -> Array:
@@ -116,7 +198,8 @@ def ringing(force: Array, dt: float) -> Array:
     return signal.sosfiltfilt(band_pass, force)
 
 
-def _slip_level(tests: Sequence[DamperTest]) -> float:
+def slip_level(tests: Sequence[DamperTest]) -> float:
+    """The typical peak force (N) of the tests, once they prove fit to use."""
     if not tests:
         raise InputError("a fit needs at least one test")
     for test in tests:
@@ -127,14 +210,14 @@ def _slip_level(tests: Sequence[DamperTest]) -> float:
     return float(np.median([np.percentile(np.abs(test.force), 99) for test in tests]))
 
 
-def _weighted_error(test: DamperTest, force: Array) -> Array:
+def weighted_error(test: DamperTest, force: Array) -> Array:
     """Errors whose squares add up to the test's squared NRMSE."""
     return (force - test.force) / (np.ptp(test.force) * np.sqrt(len(force)))
 
 
 def _replay(parameters: DamperParameters, test: DamperTest, seed: int | None = None) -> Array:
-    rig = FrictionDamperRig(parameters, seed=seed, initial_force=test.force[0])
-    return rig.impose(test.deformation, test.dt)["measured_force"].values
+    rig = Emulator(parameters).substructure(seed=seed, initial_force=test.force[0])
+    return rig.run(test.deformation, test.dt)[0]
 
 
 def _with_ringing(

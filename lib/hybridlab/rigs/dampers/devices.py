@@ -1,6 +1,7 @@
-"""Devices that follow a formula: a viscous damper, a Bouc–Wen device, and a law of one's own."""
+"""Devices that follow a formula: LuGre, viscous, Bouc–Wen, and a law of one's own."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,12 +9,48 @@ import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_number, check_positive
-from hybridlab.mechanics.law import LONGEST_STROKE, Law, LawSubstructure
+from hybridlab.mechanics.device import NumericalDevice
+from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.laws import BOUC_WEN, VISCOUS
-from hybridlab.mechanics.unit_slips import check_capacity
-from hybridlab.rigs.dampers.model import Damper
+from hybridlab.mechanics.lugre import LuGre, lugre_run
+from hybridlab.mechanics.unit_slips import LONGEST_STROKE, check_capacity
+from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.stored import write_stored
+
+
+@dataclass(frozen=True)
+class ConstantLuGre(Damper):
+    """A LuGre law, and the nominal capacity (N) at which it holds."""
+
+    law: LuGre
+    capacity: float
+    evidence = "formula"
+
+    @property
+    def bounds(self) -> Bounds:
+        # On a reversal the bristles unload at twice their stiffness.
+        return Bounds(2 * self.law.sigma0, 2 * self.law.sigma1 + self.law.sigma2)
+
+    def at(self, capacity: float) -> "ConstantLuGre":
+        """The same law at another capacity (N)."""
+        factor = check_capacity(capacity, self.capacity) / self.capacity
+        return ConstantLuGre(self.law.scaled(factor), capacity)
+
+    def substructure(self, capacity: float | None = None) -> NumericalDevice:
+        law = LuGre(*map(float, (self if capacity is None else self.at(capacity)).law))
+        device = NumericalDevice(partial(lugre_run, tuple(law)), 0.0, "LuGre", law._asdict())
+        device.bounds = self.bounds
+        return device
+
+    def save(self, path: str | Path, **notes: Any) -> None:
+        content = {"notes": notes, "capacity": self.capacity, "parameters": self.law._asdict()}
+        write_stored(path, "lugre", content)
+
+    def _force(self, deformation: Array, dt: float, initial_force: float) -> Array:
+        device = self.substructure()
+        device.state = initial_force / self.law.sigma0
+        return device.run(deformation, dt)[0]
 
 
 class LawDamper(Damper):
@@ -28,7 +65,7 @@ class LawDamper(Damper):
         """The law's parameters, by name."""
         return {name: getattr(self, name) for name in self.law.parameters}
 
-    def substructure(self, capacity: float | None = None) -> LawSubstructure:
+    def substructure(self, capacity: float | None = None) -> NumericalDevice:
         if capacity is not None:
             raise InputError(f"a {self.law.name} device has no capacity to set: leave it out")
         device = self.law.substructure(**self.values)
@@ -85,7 +122,7 @@ class Viscous(LawDamper):
         secant = self.coefficient * check_positive("speed", speed) ** (self.exponent - 1)
         return Bounds(0.0, max(self.exponent, 1) * secant)
 
-    def substructure(self, capacity: float | None = None) -> LawSubstructure:
+    def substructure(self, capacity: float | None = None) -> NumericalDevice:
         device: Any = super().substructure(capacity)
         # With these, `shake` solves it implicitly, or else bounds it at the record's own speed.
         device.power_law, device.bounds_at = (self.coefficient, self.exponent), self.bounds_at
@@ -150,7 +187,7 @@ class BoucWen(LawDamper):
         unloading = self.hardening + (1 - self.hardening) * max(2 * self.beta, 1)
         return Bounds(unloading * self.stiffness, self.damping)
 
-    def substructure(self, capacity: float | None = None) -> LawSubstructure:
+    def substructure(self, capacity: float | None = None) -> NumericalDevice:
         device = replace(self, yield_force=check_capacity(capacity, self.yield_force))
         return LawDamper.substructure(device)
 

@@ -9,20 +9,19 @@ loosens them after a delay of three lags in a row.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_number, check_positive
 from hybridlab.jit import jit
-from hybridlab.mechanics.law import READINGS
-from hybridlab.mechanics.unit_slips import LONGEST_STEP as RATE_LIKE
-from hybridlab.mechanics.unit_slips import check_capacity
-from hybridlab.rigs.dampers.model import Damper
+from hybridlab.mechanics.backlash import drag_step
+from hybridlab.mechanics.device import NumericalDevice
+from hybridlab.mechanics.unit_slips import check_capacity, check_duration
+from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.stored import write_stored
 
@@ -89,7 +88,7 @@ def _step(p: DrumParameters, s: State, v: float, h: float) -> State:
     stretch = s.stretch + stretching
     elastic = _bands(p, stretch)
     full_drag = p.drag + p.drag_share * abs(elastic)
-    drag = (p.drag_travel * s.drag + full_drag * stretching) / (p.drag_travel + abs(stretching))
+    drag = drag_step(s.drag, full_drag, p.drag_travel, stretching)
     force = elastic + drag + p.retardation * (elastic - s.elastic) / h
 
     threshold, lag = p.loosening_force * p.loosening_force, h / p.swing_time
@@ -172,6 +171,25 @@ def subdivided(dt: float) -> tuple[float, int]:
     return dt / substeps, substeps
 
 
+def _advance(block: Array, previous: float, deformation: Array, dt: float) -> tuple[Array, Array]:
+    """A `Device`'s `advance`, for the mean force of the block's members."""
+    check_duration(len(deformation), dt)
+    return _mean_readings(block, previous, deformation, dt, *subdivided(dt))
+
+
+@jit()
+def _mean_readings(
+    block: Array, previous: float, deformation: Array, dt: float, h: float, substeps: int
+) -> tuple[Array, Array]:
+    speeds, readings = np.empty(len(deformation)), np.empty((2, len(deformation)))
+    for i, x in enumerate(deformation):
+        speeds[i], readings[1, i], previous = (x - previous) / dt, x, x
+    block = block.copy()  # a trial must leave no trace
+    for i, forces in enumerate(advance(block, speeds, h, substeps)):
+        readings[0, i] = forces.mean()
+    return readings, block
+
+
 def is_stable(p: Any) -> Any:
     """Whether the longest step can follow the drum as it swings on the taut bands."""
     stiffness = p.slack_stiffness + np.maximum(p.stiffness_negative, p.stiffness_positive)
@@ -201,65 +219,43 @@ class Drum(Damper):
 
     @property
     def bounds(self) -> Bounds:
-        return self.substructure().bounds
+        p: Any = DrumParameters(*np.array(self.members, dtype=float).T)
+        bands = p.slack_stiffness + np.maximum(p.stiffness_negative, p.stiffness_positive)
+        # On a reversal the drag unloads at twice its stiffness.
+        drag = p.drag + p.drag_share * np.maximum(p.capacity_negative, p.capacity_positive)
+        stiffness = bands + 2 * drag / p.drag_travel
+        return Bounds(float(stiffness.mean()), float(np.mean(bands * p.retardation)))
 
     def stretch_at(self, force: float) -> float:
         """How far from the middle of the slack (m) the bands hold this force (N) at rest."""
-        return float(at_rest(np.array(self.members, dtype=float), force)[PARAMETERS].mean())
+        return float(self._at_rest(force)[PARAMETERS].mean())
 
-    def substructure(self, capacity: float | None = None) -> "DrumSubstructure":
-        scale = check_capacity(capacity, self.capacity) / self.capacity
-        members = [
-            p._replace(
-                capacity_negative=scale * p.capacity_negative,
-                capacity_positive=scale * p.capacity_positive,
+    def substructure(self, capacity: float | None = None) -> NumericalDevice:
+        capacity = check_capacity(capacity, self.capacity)
+        scale = capacity / self.capacity
+        scaled = Drum(
+            tuple(
+                p._replace(
+                    capacity_negative=scale * p.capacity_negative,
+                    capacity_positive=scale * p.capacity_positive,
+                )
+                for p in self.members
             )
-            for p in self.members
-        ]
-        return DrumSubstructure(members)
+        )
+        settings = {"capacity": capacity, "members": len(self.members)}
+        device = NumericalDevice(
+            _advance, scaled._at_rest(0.0), "Drum", settings, self.evidence, stroke=self.stroke
+        )
+        device.bounds = scaled.bounds
+        return device
 
     def save(self, path: str | Path, **notes: Any) -> None:
         members = [member._asdict() for member in self.members]
         write_stored(path, "drum", {"notes": notes, "members": members})
 
     def _force(self, deformation: Array, dt: float, initial_force: float) -> Array:
-        if dt >= RATE_LIKE and dt * len(deformation) > 86400:
-            raise InputError(
-                f"with dt = {dt:g} s the test would last for days. "
-                f"For {dt:g} samples a second, give 1 / {dt:g}"
-            )
         check_number("initial_force", initial_force, -2 * self.capacity, 2 * self.capacity)
-        block = at_rest(np.array(self.members, dtype=float), initial_force)
-        speeds = np.diff(deformation, prepend=deformation[0]) / dt
-        return advance(block, speeds, *subdivided(dt)).mean(axis=1)
+        return _advance(self._at_rest(initial_force), deformation[0], deformation, dt)[0][0]
 
-
-class DrumSubstructure:
-    """A drum model in a simulation. It starts in the middle of the slack."""
-
-    channels: ClassVar = READINGS
-    evidence = "emulated"
-
-    def __init__(self, members: Sequence[DrumParameters]) -> None:
-        table = np.array(members, dtype=float)
-        self._block, self.readings = at_rest(table, 0.0), np.zeros(2)
-        p: Any = DrumParameters(*table.T)
-        bands = p.slack_stiffness + np.maximum(p.stiffness_negative, p.stiffness_positive)
-        # On a reversal the drag unloads at twice its stiffness.
-        drag = p.drag + p.drag_share * np.maximum(p.capacity_negative, p.capacity_positive)
-        stiffness = bands + 2 * drag / p.drag_travel
-        self.bounds = Bounds(float(stiffness.mean()), float(np.mean(bands * p.retardation)))
-
-    def trial(self, deformation: Array, dt: float) -> float:
-        """The force (N) that `step` would return. It changes nothing."""
-        return self._advance(self._block.copy(), deformation, dt)
-
-    def step(self, deformation: Array, dt: float) -> float:
-        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        force = self._advance(self._block, deformation, dt)
-        self.readings = np.array([force, deformation[0]])
-        return force
-
-    def _advance(self, block: Array, deformation: Array, dt: float) -> float:
-        speed = np.array([(deformation[0] - self.readings[1]) / dt])
-        return float(advance(block, speed, *subdivided(dt)).sum()) / block.shape[1]
+    def _at_rest(self, force: float) -> Array:
+        return at_rest(np.array(self.members, dtype=float), force)

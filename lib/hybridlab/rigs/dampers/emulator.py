@@ -13,26 +13,33 @@ with noise, so no model can predict the emulated ringing, though one could the r
 """
 
 import math
-from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
-import xarray as xr
-from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
-from hybridlab.arrays import Array, clock, labelled, provenance
-from hybridlab.errors import InputError, check_number, check_positive
+from hybridlab.arrays import Array
+from hybridlab.errors import check_number, check_positive
 from hybridlab.jit import jit
-from hybridlab.mechanics.law import READINGS
-from hybridlab.mechanics.unit_slips import LONGEST_STEP as RATE_LIKE
-from hybridlab.mechanics.unit_slips import check_capacity, check_motion
+from hybridlab.mechanics.backlash import drag_step
+from hybridlab.mechanics.device import READINGS, Device
+from hybridlab.mechanics.unit_slips import check_capacity, check_duration
+from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.simulation.substructure import Bounds
+from hybridlab.stored import write_stored
 
 LONGEST_STEP, LONGEST_TRAVEL = 1 / 1024, 2e-4  # s, m: longer steps are subdivided
 STUCK_DAMPING = 0.5  # a drum that sticks stops ringing within a cycle
 NOISE_SOURCES = 5  # the lining, then the four sensors
 NOMINAL = np.ones(1)
+CHANNELS = READINGS | {
+    "tension_1": ("N", "band tension at actuator 1"),
+    "tension_2": ("N", "band tension at actuator 2"),
+}
 
 
 class DamperParameters(NamedTuple):
@@ -68,15 +75,6 @@ class DamperParameters(NamedTuple):
     deformation_noise: float
     tension_noise: float
 
-    @property
-    def bounds(self) -> Bounds:
-        """The most stiffness (N/m) and damping (N s/m) that the emulator can show."""
-        stiffest = max(self.stiffness_negative, self.stiffness_positive)
-        return Bounds(
-            stiffness=stiffest + self.drag / self.drag_travel * 2,
-            damping=self.viscosity * stiffest / self.stiffness_positive,
-        )
-
 
 def check_parameters(parameters: DamperParameters) -> DamperParameters:
     """Return the parameters as floats, if a damper could have them."""
@@ -91,123 +89,16 @@ def check_parameters(parameters: DamperParameters) -> DamperParameters:
     return DamperParameters(*map(float, parameters))
 
 
-class FrictionDamperRig:
-    """One test on the emulator, as a substructure.
+class State(NamedTuple):
+    """What the emulator remembers."""
 
-    Parameters
-    ----------
-    parameters
-        The emulator's.
-    capacity
-        The nominal slip force of the stronger, negative direction (N), which the pretension sets.
-        By default, that of the calibration.
-    seed
-        Draws this test's capacities, ringing and sensor noise. None gives the noise-free, nominal
-        device.
-    initial_force
-        The force at the start (N), which tells where in the slack the test begins.
-    level
-        Gives the true capacity over the nominal one, at an array of times (s) since the start.
-
-    Attributes
-    ----------
-    readings
-        The latest force (N), deformation (m) and two band tensions (N), as the sensors give them.
-    """
-
-    evidence = "emulated"
-    channels: ClassVar = {
-        **READINGS,
-        "tension_1": ("N", "band tension at actuator 1"),
-        "tension_2": ("N", "band tension at actuator 2"),
-    }
-
-    def __init__(
-        self,
-        parameters: DamperParameters,
-        capacity: float | None = None,
-        seed: int | np.random.SeedSequence | None = None,
-        initial_force: float = 0.0,
-        level: Callable[[Array], Array] | None = None,
-    ) -> None:
-        p, self._level, self._time = parameters, level, 0.0
-        self.capacity = check_capacity(capacity, p.capacity_negative)
-        self._seed, self._rng = seed, None if seed is None else np.random.default_rng(seed)
-        spread = np.array([p.scatter_negative, p.scatter_positive]) * self._noise(1)[0, :2]
-        scale = self.capacity / p.capacity_negative
-        negative, positive = scale * np.exp(spread) * (p.capacity_negative, p.capacity_positive)
-        self._parameters = p._replace(
-            capacity_negative=negative, capacity_positive=positive, pretension=scale * p.pretension
-        )
-        self._packed = tuple(map(float, self._parameters))
-        # Position, band stretch, drag force, looseness, and the ringing force and its rate.
-        self._state = np.array([0.0, self._stretch_at(initial_force), 0.0, 0.0, 0.0, 0.0])
-        self.readings = np.zeros(len(self.channels))
-
-    @property
-    def bounds(self) -> Bounds:
-        """Its most stiffness (N/m) and damping (N s/m), for an explicit integrator."""
-        return self._parameters.bounds
-
-    @property
-    def stretch(self) -> float:
-        """How far the actuator stands from the middle of the slack, in m."""
-        return float(self._state[1])
-
-    def step(self, deformation: Array, dt: float) -> float:
-        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        self.readings = self._advance(deformation, dt)[0]
-        return self.readings[0]
-
-    def impose(self, deformation: ArrayLike, dt: float) -> xr.Dataset:
-        """Run a whole test, from rest at the first deformation.
-
-        Parameters
-        ----------
-        deformation, dt
-            The history (m) and its time step (s).
-
-        Returns
-        -------
-        xarray.Dataset
-            `measured_force` (N), `measured_deformation` (m), `tension_1` and `tension_2` (N).
-        """
-        x, dt = check_motion(deformation, dt)
-        readings = self.run(x, dt)
-        data = {
-            name: labelled("time", values, *label)
-            for (name, label), values in zip(self.channels.items(), readings.T, strict=True)
-        }
-        attrs = provenance("emulated", capacity=self.capacity, seed=str(self._seed))
-        return xr.Dataset(data, coords=clock(len(x), dt), attrs=attrs)
-
-    def run(self, deformation: Array, dt: float) -> Array:
-        """`impose` for a history that has been checked, with a column for each channel."""
-        if dt >= RATE_LIKE and dt * len(deformation) > 86400:
-            raise InputError(
-                f"with dt = {dt:g} s the test would last for days. "
-                f"For {dt:g} samples a second, give 1 / {dt:g}"
-            )
-        self._state[0] = deformation[0]
-        return self._advance(deformation, dt)
-
-    def _advance(self, deformation: Array, dt: float) -> Array:
-        steps, levels = len(deformation), NOMINAL
-        if self._level is not None:
-            levels = self._level(self._time + dt * np.arange(steps))
-            self._time += dt * steps
-        return _run(self._packed, self._state, deformation, dt, self._noise(steps), levels)
-
-    def _noise(self, steps: int) -> Array:
-        shape = (steps, NOISE_SOURCES)
-        return np.zeros(shape) if self._rng is None else self._rng.standard_normal(shape)
-
-    def _stretch_at(self, force: float) -> float:
-        p = self._parameters
-        force = check_number(
-            "initial_force", force, -2 * p.capacity_negative, 2 * p.capacity_positive
-        )
-        return brentq(lambda stretch: _bands(p, stretch)[0] - force, -10.0, 10.0, xtol=1e-15)
+    stretch: float  # from the middle of the slack
+    elastic: float  # the bands' force at that stretch
+    stiffness: float  # and their tangent
+    drag: float = 0.0
+    looseness: float = 0.0
+    ring: float = 0.0  # the ringing force
+    ring_rate: float = 0.0
 
 
 @jit(inline="always")
@@ -237,61 +128,205 @@ def _loosen(p: DamperParameters, looseness: float, elastic: float, speed: float,
     return (looseness + h * rate * target) / (1 + h * rate + h / p.gripping_time)
 
 
+@jit(inline="always")
+def _step(
+    p: DamperParameters, s: State, travel: float, h: float, level: float, shake: float, draw: float
+) -> tuple[State, float]:
+    """The state and the force after a short `travel` in h (s), at `level` times the capacity."""
+    looseness = _loosen(p, s.looseness, s.elastic, travel / h, h)
+    capacity = level * (p.capacity_positive if s.elastic > 0 else p.capacity_negative)
+    loss = p.grip_loss_positive if s.elastic > 0 else p.grip_loss_negative
+    roughness = p.roughness_positive if s.elastic > 0 else p.roughness_negative
+
+    # While the bands tighten, the share `slip` of the travel turns the drum instead.
+    slip = implicit = 0.0
+    if s.elastic * travel > 0:
+        slip = min(abs(s.elastic) / (capacity * (1 - loss * looseness)), 3.0) ** p.slip_exponent
+        # Linearly implicit, because the approach to the capacity is stiff.
+        implicit = p.slip_exponent * slip * s.stiffness * abs(travel / s.elastic)
+    stretching = travel * (1 - slip) / (1 + implicit)
+    stretch = s.stretch + stretching
+    elastic, stiffness = _bands(p, stretch)
+    drag = drag_step(s.drag, p.drag, p.drag_travel, travel)
+    viscous = p.viscosity * stiffness / p.stiffness_positive * stretching / h
+
+    # The lining shakes a resonance as the drum slips, and damps it as the drum sticks.
+    slip, omega = min(slip, 1.0), 2 * math.pi * p.ring_frequency
+    zeta = p.ring_damping + (1 - slip) ** 2 * (STUCK_DAMPING - p.ring_damping)
+    ring_rate = s.ring_rate + h * (slip * roughness * capacity * shake * draw - omega**2 * s.ring)
+    ring_rate /= 1 + 2 * zeta * omega * h
+    ring = s.ring + h * ring_rate
+
+    force = elastic + drag + viscous + ring
+    return State(stretch, elastic, stiffness, drag, looseness, ring, ring_rate), force
+
+
+@jit(inline="always")
+def _sensors(p: DamperParameters, force: float, x: float, draws: Array) -> tuple:
+    """The readings of `CHANNELS`. Only the actuator at the taut end feels the force."""
+    return (
+        force + p.force_noise * draws[1],
+        x + p.deformation_noise * draws[2],
+        p.pretension + max(-p.tension_ratio_1 * force, 0.0) + p.tension_noise * draws[3],
+        p.pretension + max(p.tension_ratio_2 * force, 0.0) + p.tension_noise * draws[4],
+    )
+
+
 @jit()
 def _run(
-    packed: tuple, state: Array, deformation: Array, dt: float, noise: Array, levels: Array
-) -> Array:
-    p = DamperParameters(*packed)
-    position, stretch, drag, looseness, ring, ring_rate = state
-    omega = 2 * math.pi * p.ring_frequency
+    parameters: tuple, state: tuple, previous: float, deformation: Array, dt: float,
+    noise: Array, levels: Array,
+) -> tuple[Array, tuple]:  # fmt: skip
+    """The readings and the last state. Numba takes plain tuples faster than named ones."""
+    p, s, force = DamperParameters(*parameters), State(*state), 0.0
     # White noise of this strength holds a resonance at unit rms.
-    shake = math.sqrt(4 * p.ring_damping * omega**3 / dt)
-    readings = np.empty((len(deformation), 4))
-    elastic, stiffness = _bands(p, stretch)
+    shake = math.sqrt(4 * p.ring_damping * (2 * math.pi * p.ring_frequency) ** 3 / dt)
+    readings = np.empty((4, len(deformation)))
     for i, x in enumerate(deformation):
-        distance = min(abs(x - position), 1.0)
+        distance = min(abs(x - previous), 1.0)
         substeps = math.ceil(max(dt / LONGEST_STEP * (1 - 1e-9), distance / LONGEST_TRAVEL))
-        h, travel, band = dt / substeps, (x - position) / substeps, 0.0
+        travel, level = (x - previous) / substeps, levels[i % len(levels)]
         for _ in range(substeps):
-            looseness = _loosen(p, looseness, elastic, travel / h, h)
-            if elastic > 0:
-                capacity, loss, rough = (
-                    p.capacity_positive,
-                    p.grip_loss_positive,
-                    p.roughness_positive,
-                )
-            else:
-                capacity, loss, rough = (
-                    p.capacity_negative,
-                    p.grip_loss_negative,
-                    p.roughness_negative,
-                )
-            capacity *= levels[i % len(levels)]
+            s, force = _step(p, s, travel, dt / substeps, level, shake, noise[i, 0])
+        for channel, value in enumerate(_sensors(p, force, x, noise[i])):
+            readings[channel, i] = value
+        previous = x
+    return readings, s[:]
 
-            slip = stiff = 0.0  # slip is the share of the travel that turns the drum
-            if elastic * travel > 0:
-                slip = (
-                    min(abs(elastic) / (capacity * (1 - loss * looseness)), 3.0) ** p.slip_exponent
-                )
-                # Linearly implicit, because the approach to the capacity is stiff.
-                stiff = p.slip_exponent * slip * stiffness * abs(travel / elastic)
-            stretching = travel * (1 - slip) / (1 + stiff)
-            stretch += stretching
-            elastic, stiffness = _bands(p, stretch)
-            drag = (p.drag_travel * drag + p.drag * travel) / (p.drag_travel + abs(travel))
-            band = elastic + drag + p.viscosity * stiffness / p.stiffness_positive * stretching / h
 
-            slip = min(slip, 1.0)
-            zeta = p.ring_damping + (1 - slip) ** 2 * (STUCK_DAMPING - p.ring_damping)
-            ring_rate += h * (slip * rough * capacity * shake * noise[i, 0] - omega**2 * ring)
-            ring_rate /= 1 + 2 * zeta * omega * h
-            ring += h * ring_rate
-        position = x
-        force = band + ring
-        tensions = max(-p.tension_ratio_1 * force, 0.0), max(p.tension_ratio_2 * force, 0.0)
-        readings[i, 0] = force + p.force_noise * noise[i, 1]
-        readings[i, 1] = x + p.deformation_noise * noise[i, 2]
-        readings[i, 2] = p.pretension + tensions[0] + p.tension_noise * noise[i, 3]
-        readings[i, 3] = p.pretension + tensions[1] + p.tension_noise * noise[i, 4]
-    state[:] = position, stretch, drag, looseness, ring, ring_rate
-    return readings
+def _noise(rng: np.random.Generator | None, steps: int) -> Array:
+    shape = (steps, NOISE_SOURCES)
+    return np.zeros(shape) if rng is None else rng.standard_normal(shape)
+
+
+def _advance(
+    parameters: tuple, rng: np.random.Generator | None, level: Callable[[Array], Array] | None,
+    state: tuple[float, tuple], previous: float, deformation: Array, dt: float,
+) -> tuple[Array, tuple[float, tuple]]:  # fmt: skip
+    """A `Device`'s `advance`, after the first three. Its state is the time and the `State`."""
+    (time, last), steps = state, len(deformation)
+    check_duration(steps, dt)
+    levels = NOMINAL if level is None else level(time + dt * np.arange(steps))
+    readings, last = _run(parameters, last, previous, deformation, dt, _noise(rng, steps), levels)
+    return readings, (time + dt * steps, last)
+
+
+@dataclass(frozen=True)
+class Emulator(Damper):
+    """The emulator: a mechanical model of the damper, with slack, bands and a drum."""
+
+    parameters: DamperParameters
+
+    @property
+    def bounds(self) -> Bounds:
+        p = self.parameters
+        stiffest = max(p.stiffness_negative, p.stiffness_positive)
+        return Bounds(
+            stiffness=stiffest + p.drag / p.drag_travel * 2,
+            damping=p.viscosity * stiffest / p.stiffness_positive,
+        )
+
+    def stretch_at(self, force: float) -> float:
+        """How far from the middle of the slack (m) the bands hold this force (N) at rest."""
+        p = self.parameters
+        check_number("initial_force", force, -2 * p.capacity_negative, 2 * p.capacity_positive)
+        return brentq(lambda stretch: _bands(p, stretch)[0] - force, -10.0, 10.0, xtol=1e-15)
+
+    def substructure(
+        self,
+        capacity: float | None = None,
+        seed: Any = None,
+        *,
+        initial_force: float = 0.0,
+        level: Callable[[Array], Array] | None = None,
+    ) -> Device:
+        """One test. Its sensors read the force (N), the deformation (m) and two band tensions (N).
+
+        Parameters
+        ----------
+        capacity
+            The nominal slip force of the stronger, negative direction (N), which the pretension
+            sets. By default, that of the calibration.
+        seed
+            Draws this test's capacities, ringing and sensor noise. None gives the noise-free,
+            nominal device.
+        initial_force
+            The force at the start (N), which tells where in the slack the test begins.
+        level
+            Gives the true capacity over the nominal one, at an array of times (s) since the start.
+        """
+        p, rng = self.parameters, None if seed is None else np.random.default_rng(seed)
+        capacity = check_capacity(capacity, p.capacity_negative)
+        scale = capacity / p.capacity_negative
+        spread = np.array([p.scatter_negative, p.scatter_positive]) * _noise(rng, 1)[0, :2]
+        negative, positive = scale * np.exp(spread) * (p.capacity_negative, p.capacity_positive)
+        p = p._replace(
+            capacity_negative=negative, capacity_positive=positive, pretension=scale * p.pretension
+        )
+        p = DamperParameters(*map(float, p))
+        stretch = Emulator(p).stretch_at(initial_force)
+        device = Device(
+            partial(_advance, tuple(p), rng, level),
+            (0.0, tuple(State(stretch, *_bands(p, stretch)))),
+            "Emulator",
+            {"capacity": capacity, "seed": seed, "parameters": p},
+            self.evidence,
+            CHANNELS,
+            self.stroke,
+        )
+        device.bounds = self.bounds
+        return device
+
+    def save(self, path: str | Path, **notes: Any) -> None:
+        write_stored(path, "emulator", {"notes": notes, "parameters": self.parameters._asdict()})
+
+    def _force(self, deformation: Array, dt: float, initial_force: float) -> Array:
+        return self.substructure(initial_force=initial_force).run(deformation, dt)[0]
+
+
+@dataclass(frozen=True)
+class Ensemble(Damper):
+    """The mean force of several noise-free emulators. Like each, it is bounded and dissipative."""
+
+    members: tuple[DamperParameters, ...]
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds(*np.max([Emulator(member).bounds for member in self.members], axis=0))
+
+    def substructure(self, capacity: float | None = None) -> Device:
+        own = np.array([member.capacity_negative for member in self.members])
+        capacity = check_capacity(capacity, float(own.mean()))
+        own *= capacity / own.mean()
+        rigs = [Emulator(p).substructure(each) for p, each in zip(self.members, own, strict=True)]
+        settings = {"capacity": capacity, "members": len(rigs)}
+        device = Device(_advance_all, rigs, "Ensemble", settings, self.evidence, stroke=self.stroke)
+        device.bounds = self.bounds
+        return device
+
+    def save(self, path: str | Path, **notes: Any) -> None:
+        members = [member._asdict() for member in self.members]
+        write_stored(path, "ensemble", {"notes": notes, "members": members})
+
+    def _force(self, deformation: Array, dt: float, initial_force: float) -> Array:
+        forces = [Emulator(p)._force(deformation, dt, initial_force) for p in self.members]
+        return np.mean(forces, axis=0)
+
+
+def _advance_all(
+    rigs: Sequence[Device], previous: float, deformation: Array, dt: float
+) -> tuple[Array, Sequence[Device]]:
+    """A `Device`'s `advance`, for the mean force of the rigs that are its state."""
+    readings = np.zeros((len(CHANNELS), len(deformation)))
+    for rig in rigs:
+        own, rig.state = rig.advance(rig.state, previous, deformation, dt)
+        readings += own
+    return readings[: len(READINGS)] / len(rigs), rigs
+
+
+def FrictionDamperRig(parameters, capacity=None, seed=None, initial_force=0.0, level=None):  # type: ignore[no-untyped-def]
+    rig: Any = Emulator(parameters).substructure(
+        capacity, seed, initial_force=initial_force, level=level
+    )
+    rig.stretch = rig.state[1][0]
+    return rig

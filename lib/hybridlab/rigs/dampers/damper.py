@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array, Evidence, clock, labelled, provenance
 from hybridlab.errors import check_number
-from hybridlab.mechanics.unit_slips import check_motion
-from hybridlab.simulation.substructure import Bounds, Substructure
+from hybridlab.mechanics.device import Device
+from hybridlab.mechanics.unit_slips import DAMPER_STROKE, check_motion
+from hybridlab.simulation.substructure import Bounds
 
 
 class Damper(ABC):
     """A damper model. It holds parameters only; each use starts from rest."""
 
     evidence: Evidence = "emulated"
-    stroke = 0.5  # m: a deformation beyond it is more likely in mm
+    stroke = DAMPER_STROKE  # a deformation beyond it is more likely in mm
 
     def force(self, deformation: ArrayLike, dt: float, initial_force: float = 0.0) -> xr.DataArray:
         """The noise-free force along a deformation history.
@@ -46,7 +47,7 @@ class Damper(ABC):
         """Its largest stiffness (N/m) and damping (N s/m), which an explicit integrator needs."""
 
     @abstractmethod
-    def substructure(self, capacity: float | None = None) -> Substructure:
+    def substructure(self, capacity: float | None = None) -> Device:
         """A damper at rest, for a simulation, at this capacity (N) or at the fitted one."""
 
     @abstractmethod
