@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from hybridlab.cli.run_record import read_records
+from hybridlab.compendium.run_record import read_records
 
 RECORDS = {"paper": " (the paper's records)", "bundled": " (stand-ins)", "": ""}
 

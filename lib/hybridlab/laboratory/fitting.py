@@ -3,18 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from hybridlab.errors import InputError, check_choice
 from hybridlab.mechanics.law import Law
-from hybridlab.mechanics.laws import BOUC_WEN, VISCOUS
-from hybridlab.rigs.dampers.calibration import fit_emulator, fit_lugre
-from hybridlab.rigs.dampers.devices import BoucWen, ConstantLuGre, FittedLaw, Viscous
+from hybridlab.rigs.dampers.calibration import fit_emulator
 from hybridlab.rigs.dampers.emulator import Emulator
-from hybridlab.rigs.dampers.law_fit import fit_law, sizes
+from hybridlab.rigs.dampers.law_fit import fit_formula, fit_law, sizes  # noqa: F401
 from hybridlab.rigs.dampers.measurement import DamperTest
-from hybridlab.simulation.substructure import Bounds
 
 MODELS = ("emulator", "lugre", "viscous", "bouc-wen")
 
@@ -56,24 +52,9 @@ def fit_damper(
         tests = [tests]
     if not all(isinstance(test, DamperTest) for test in tests):
         raise InputError("tests must be a list of tests, as `read_damper_test` returns them")
-    if isinstance(model, Law):
-        values = fit_law(tests, model)
-        row = model.ordered(values)[None]
-        slopes = [model.steepest(row, test.deformation, test.dt) for test in tests]
-        return FittedLaw(model, values, Bounds(*np.max(slopes, axis=0).tolist()))
-    if check_choice("model", model, MODELS) == "emulator":
-        with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
-            return Emulator(fit_emulator(tests, bar.update))
-    if model == "lugre":
-        law = fit_lugre(tests)
-        return ConstantLuGre(law, law.coulomb_negative)
-    force, stroke, speed = sizes(tests)
-    if model == "viscous":
-        near = VISCOUS.within(coefficient=(force / 1e3, 1e3 * force / min(speed, 1) ** 2))
-        return Viscous(**fit_law(tests, near, Viscous))
-    near = BOUC_WEN.within(
-        stiffness=(force / stroke / 2, 500 * force / stroke),
-        yield_force=(force / 100, 5 * force),
-        damping=(0, 2 * force / speed),
-    )
-    return BoucWen(**fit_law(tests, near, BoucWen))
+    if model != "emulator":
+        return fit_formula(
+            tests, model if isinstance(model, Law) else check_choice("model", model, MODELS)
+        )
+    with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
+        return Emulator(fit_emulator(tests, bar.update))

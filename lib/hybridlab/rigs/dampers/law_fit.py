@@ -1,6 +1,7 @@
 """Fit any law's parameters to tests."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -9,11 +10,34 @@ from scipy.stats import qmc
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
 from hybridlab.mechanics.law import Law
-from hybridlab.rigs.dampers.calibration import slip_level, weighted_error
+from hybridlab.mechanics.laws import BOUC_WEN, VISCOUS
+from hybridlab.rigs.dampers.calibration import fit_lugre, slip_level, weighted_error
 from hybridlab.rigs.dampers.damper import Damper
-from hybridlab.rigs.dampers.devices import FittedLaw
+from hybridlab.rigs.dampers.devices import BoucWen, ConstantLuGre, FittedLaw, Viscous
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.simulation.substructure import Bounds
+
+
+def fit_formula(tests: Sequence[DamperTest], model: str | Law) -> Any:
+    """The best damper with constant parameters: "lugre", "viscous", "bouc-wen" or a `Law`."""
+    if isinstance(model, Law):
+        values = fit_law(tests, model)
+        row = model.ordered(values)[None]
+        slopes = [model.steepest(row, test.deformation, test.dt) for test in tests]
+        return FittedLaw(model, values, Bounds(*np.max(slopes, axis=0).tolist()))
+    if model == "lugre":
+        law = fit_lugre(tests)
+        return ConstantLuGre(law, law.coulomb_negative)
+    force, stroke, speed = sizes(tests)
+    if model == "viscous":
+        near = VISCOUS.within(coefficient=(force / 1e3, 1e3 * force / min(speed, 1) ** 2))
+        return Viscous(**fit_law(tests, near, Viscous))
+    near = BOUC_WEN.within(
+        stiffness=(force / stroke / 2, 500 * force / stroke),
+        yield_force=(force / 100, 5 * force),
+        damping=(0, 2 * force / speed),
+    )
+    return BoucWen(**fit_law(tests, near, BoucWen))
 
 
 def sizes(tests: Sequence[DamperTest]) -> tuple[float, float, float]:
