@@ -2,9 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
+import nbformat
+import pandas as pd
 import pytest
 
 from hybridlab.files import checkout
@@ -20,34 +23,55 @@ def site(tmp_path_factory):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder]
     subprocess.run(build, cwd=checkout(), check=True)
     (wheel,) = folder.glob("*.whl")
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]
-    subprocess.run([*install, "--no-compile", "--target", folder / "mon site é", wheel], check=True)
+    shutil.unpack_archive(wheel, folder / "mon site é", "zip")
     return folder / "mon site é"
 
 
 def test_it_holds_all_the_code_data_and_notebooks(site):
     package = site / "hybridlab"
-    assert files(package, "*.py") == files(checkout() / "lib/hybridlab", "*.py")
-    data = files(checkout() / "data")
-    assert files(package / "bundled/data") == data
-    notebooks = {
-        name for name in files(checkout() / "notebooks", "*.ipynb") if "/." not in f"/{name}"
-    }
-    assert files(package / "bundled/notebooks") == notebooks
+    code = {name for name in files(package, "*.py") if not name.startswith("bundled/")}
+    assert code == files(checkout() / "lib/hybridlab", "*.py")
+    assert files(package / "bundled/data") == files(checkout() / "data")
+    notebooks = files(checkout() / "notebooks", "*.ipynb") | files(checkout() / "notebooks", "*.py")
+    wanted = {name for name in notebooks if "/." not in f"/{name}" and "conftest" not in name}
+    assert files(package / "bundled/notebooks") == wanted
     # A changed run shows the reference run's numbers beside its own.
     assert files(package / "bundled/figures") == files(checkout() / "figures", "*.json")
+
+
+MINE = """\
+import hybridlab as hl, pandas as pd
+from hybridlab.compendium.report import Report
+report = Report("studies/mine")
+hl.load_record("Kobe")
+report.table("package", pd.DataFrame({"file": [hl.__file__]}), "Where it ran from.")
+"""
 
 
 def test_it_works_in_an_empty_folder_and_writes_only_there(site, tmp_path):
     before, here = files(site), tmp_path / "mes essais à l'école"
     here.mkdir()
-    environment = os.environ | {"PYTHONPATH": str(site)}
-    for command in (["reproduce", "prototype", "harmonic"], ["lab", "--copy-only"]):
-        run = [sys.executable, "-m", "hybridlab", *command]
-        subprocess.run(run, cwd=here, env=environment, check=True)
-    assert {"figures/damper/fig04.png", "hybridlab-notebooks/start.ipynb"} <= files(here)
-    record = json.loads((here / "figures/damper/harmonic.json").read_bytes())
-    assert "data/network.json" in record["sha256"]
-    written = files(site) - before
-    assert any(name.endswith(".nbi") for name in written)  # so the kernels ran this copy
-    assert all("__pycache__" in name for name in written)
+
+    def python(*words):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        command = [sys.executable, *words]
+        return subprocess.run(command, cwd=here, env=environment, capture_output=True, text=True)
+
+    cell = nbformat.v4.new_code_cell
+    cells = [cell("", metadata={"tags": ["parameters"]}), cell(MINE)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), here / "mine.ipynb")
+    for command in ("reproduce prototype mine.ipynb -p thickness_mm=3", "lab --copy-only"):
+        run = python("-m", "hybridlab", *command.split())
+        assert run.returncode == 0, run.stderr
+    (out,) = (here / "runs").iterdir()
+    assert (out / "buckling/fig01.pdf").read_bytes().startswith(b"%PDF")
+    area = pd.read_csv(out / "scorecard.csv").query("quantity.str.startswith('Area')").iloc[0]
+    assert float(area.ours) == pytest.approx(1.5 * float(area.reference))
+    assert pd.read_csv(out / "studies/package.csv").file[0].startswith(str(site))
+    assert "data/records.npz" in json.loads((out / "studies/mine.json").read_bytes())["sha256"]
+    assert files(here / "hybridlab-notebooks") >= {
+        name for name in files(site / "hybridlab/bundled/notebooks") if "__pycache__" not in name
+    }
+    rebuild = python("hybridlab-notebooks/studies/rebuild_robustness.py", "no/notebook")
+    assert "a part of the installed package" in rebuild.stderr
+    assert all("__pycache__" in name for name in files(site) - before)

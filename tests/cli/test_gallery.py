@@ -15,8 +15,9 @@ from hybridlab.compendium import gallery
 from hybridlab.compendium.gallery import write_gallery
 from hybridlab.compendium.notebooks import find_notebooks
 from hybridlab.compendium.run_record import FORMAT
-from hybridlab.files import bundled, sha256, write_csv
+from hybridlab.files import bundled
 from hybridlab.laboratory.external import manifest
+from hybridlab.laboratory.files import sha256, write_csv
 
 FIGURES = bundled("figures")
 NOTEBOOKS = find_notebooks()
@@ -111,7 +112,9 @@ def test_a_committed_result_is_of_todays_code_and_data(notebook, records):
     today = {entry.file: entry.sha256 for entry in manifest()}
     today["code"] = hashlib.sha256(notebook.code.encode()).hexdigest()
     today |= {name: sha256(bundled(name)) for name in record["sha256"] if name.startswith("data/")}
-    assert [name for name, digest in record["sha256"].items() if today[name] != digest] == []
+    modules = {name: sha256(path) for name, path in notebook.modules().items()}
+    assert modules == {name: record["sha256"].pop(name, None) for name in modules}
+    assert [name for name, digest in record["sha256"].items() if today.get(name) != digest] == []
     assert {score["agrees"] for score in record["scores"]} <= {"yes", "no"}
 
 

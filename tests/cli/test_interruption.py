@@ -2,9 +2,9 @@
 
 import json
 import signal
-import subprocess
 import sys
-import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event, Thread, main_thread
 
 import nbformat
 import psutil
@@ -15,11 +15,12 @@ from hybridlab.cli import main as cli
 from hybridlab.compendium import runner
 
 CODE = """\
-import pathlib, time
+import os, pathlib, time
 import pandas as pd
 from hybridlab.compendium.report import Report
 report = Report("studies/mine")
 report.table("first", pd.DataFrame({"x": [x]}), "A table.")
+pathlib.Path("pid").write_text(str(os.getpid()))
 pathlib.Path("begun").touch()
 time.sleep(wait)
 report.table("second", pd.DataFrame({"x": [x]}), "Another.")
@@ -46,21 +47,31 @@ def results(folder):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "kill"])
 def test_a_stopped_run_leaves_no_kernel_and_no_result(command, tmp_path, monkeypatch, stop):
     (tmp_path / "scratch").mkdir()
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
-    run = psutil.Popen([sys.executable, "-m", "hybridlab", *command, "-p", "wait=600"])
-    while not (tmp_path / "begun").exists():
-        assert run.poll() is None
-        time.sleep(0.05)
-    family = run.children(recursive=True)
-    assert any("hybridlab.cli.kernel" in child.cmdline() for child in family)
-    run.send_signal(stop)
-    assert run.wait(60) == 130
-    alive = psutil.wait_procs(family, timeout=30)[1]
-    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
-    assert [*(tmp_path / "out").iterdir(), *(tmp_path / "scratch").glob("hybridlab-*")] == []
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "scratch"))
+    assert stopped(command, tmp_path, stop) == (130, [])
+    assert [*(tmp_path / "out").iterdir(), *(tmp_path / "scratch").iterdir()] == []
 
 
-def test_ctrl_c_while_publishing_lets_it_finish(command, tmp_path, monkeypatch):
+def stopped(command, folder, stop):
+    """The status of a run that gets this signal in mid notebook, and the kernels that it leaves."""
+    kernels, ended = [], Event()
+
+    def send():
+        while not (folder / "begun").exists():
+            if ended.wait(0.05):
+                return
+        kernels.append(psutil.Process(int((folder / "pid").read_text())))
+        signal.pthread_kill(main_thread().ident, stop)
+
+    Thread(target=send).start()
+    try:
+        status = cli.main([*command, "-p", "wait=600"])
+    finally:
+        ended.set()
+    return status, [kernel for kernel in kernels if kernel.is_running()]
+
+
+def test_ctrl_c_while_publishing_lets_it_finish(command, tmp_path, monkeypatch, no_kernel):
     copy = runner.shutil.copyfile
 
     def interrupted(source, target):
@@ -72,20 +83,15 @@ def test_ctrl_c_while_publishing_lets_it_finish(command, tmp_path, monkeypatch):
     assert results(tmp_path / "out") == [1, 1, 1]
 
 
-def test_two_runs_into_one_folder_take_turns(command, tmp_path):
-    (tmp_path / "out").mkdir()
-    with FileLock(tmp_path / "out/.lock"):
-        runs = [
-            subprocess.Popen(
-                [sys.executable, "-m", "hybridlab", *command, "-p", f"x={x}"],
-                stdout=subprocess.PIPE,
-            )
-            for x in (2, 3)
-        ]
-        for run in runs:
-            assert any(b"done in" in line for line in run.stdout)
-        time.sleep(0.5)
-        assert not (tmp_path / "out/studies").exists()
-    assert [run.wait(60) for run in runs] == [0, 0]
-    assert results(tmp_path / "out") in ([2, 2, 2], [3, 3, 3])
-    assert all(b"results are in" in run.communicate()[0] for run in runs)
+def test_a_run_waits_while_another_publishes(command, tmp_path, no_kernel):
+    assert cli.main(command) == 0
+    (tmp_path / "begun").unlink()
+    with ThreadPoolExecutor() as threads:
+        with FileLock(tmp_path / "out/.lock"):
+            second = threads.submit(cli.main, [*command, "-p", "x=2"])
+            while not (tmp_path / "begun").exists():
+                assert not wait([second], 0.05).done
+            assert not wait([second], 0.5).done
+            assert results(tmp_path / "out") == [1, 1, 1]
+        assert second.result(60) == 0
+    assert results(tmp_path / "out") == [2, 2, 2]

@@ -9,7 +9,7 @@ import nbformat
 import pytest
 
 from hybridlab.cli import main as cli
-from hybridlab.cli.lab import prepare
+from hybridlab.compendium.handout import prepare
 from hybridlab.files import bundled, checkout
 
 LESSONS = sorted(bundled("notebooks", "lessons").glob("*.ipynb"))

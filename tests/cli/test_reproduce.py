@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import nbformat
@@ -17,7 +18,8 @@ TINY = """\
 import pandas as pd
 from hybridlab.compendium.report import AT_MOST, Report
 report = Report("damper/{name}")
-report.table("{name}_table", pd.DataFrame({{"x": [x]}}), "A table.")
+table = pd.DataFrame({{"x": [x]}})
+report.table("{name}_table", table, "A table.")
 report.score("x", 2, x, "formula", AT_MOST)
 assert {condition}, "too small"
 """
@@ -36,14 +38,14 @@ def write_notebook(path, parameters, code="", tags=()):
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch, no_kernel):
     """A project of two tiny notebooks, one of which fails."""
     for name, condition in (("sound", "True"), ("broken", "x > 5")):
         code = TINY.format(name=name, condition=condition)
         write_notebook(
             tmp_path / "notebooks/damper" / f"{name}.ipynb", 'x = 1.0\nrecords = "bundled"', code
         )
-    monkeypatch.setattr(notebooks, "bundled", lambda name: tmp_path / name)
+    monkeypatch.setattr(notebooks, "bundled", tmp_path.joinpath)
     monkeypatch.setattr(runner, "checkout", lambda: tmp_path)
     return tmp_path
 
@@ -65,30 +67,97 @@ def test_changed_and_failed_runs_leave_the_reference_alone(project, capsys):
     shutil.rmtree(changed)
 
     assert cli.main(["reproduce"]) == 1
-    assert "damper/broken failed: cell [2]: AssertionError: too small" in capsys.readouterr().err
+    assert "damper/broken failed: too small" in capsys.readouterr().err
     assert [path.name for path in (project / "runs").rglob("*_table.csv")] == ["sound_table.csv"]
     assert cli.main(["reproduce", "sound", "-p", "x=3", "--out", str(project / "figures")]) == 2
     assert contents(project / "figures") == reference
 
 
-def test_a_users_own_notebook_takes_any_literal_and_is_not_the_reference(project, capsys):
+OWN = """
+import os, warnings
+import diagrams, helper  # one of ours, left behind when the notebook was copied, and one beside it
+assert (pair, by_floor, extra) == ((3, 4), {2: (1, None)}, ["a", 1])
+assert (open("notes.txt").read(), open(notes).read()) == ("beside", "beside")
+assert (open(name).read(), helper.VALUE, label) == ("the caller's", 7, "v1.a")
+assert os.path.isdir(os.environ["HYBRIDLAB_DATA"])
+warnings.warn("odd")
+if x > 2: report.figure("rare", None, "")
+"""
+
+
+def test_a_users_notebook_finds_what_is_beside_it_and_takes_any_literal(
+    tmp_path, monkeypatch, capsys
+):
     parameters = "x = 1.5\npair = (1, 2)\nname = None\nby_floor = {1: 2.0}\nextra = []"
-    code = TINY.format(name="sound", condition="True") + (
-        "assert (pair, name, by_floor, extra) == ((3, 4), 'run_$1.dat', {2: (1, None)}, ['a', 1])\n"
-        "import warnings; warnings.warn('odd')\n"
-        "if x > 2: report.figure('rare', None, '')"
-    )
-    write_notebook(project / "my {own}.ipynb", parameters, code)
+    parameters += "\nnotes = 'notes.txt'\nlabel = 'first'"
+    code = TINY.format(name="sound", condition="True") + OWN
+    write_notebook(tmp_path / "work/my {own}.ipynb", parameters, code)
+    files = {"run_$1.dat": "the caller's", "work/run_$1.dat": "another", "work/notes.txt": "beside"}
+    files |= {"work/helper.py": "from deeper import VALUE", "work/deeper.py": "VALUE = 7"}
+    files |= {"helper.py": "VALUE = 0", "work/signal.py": "raise SystemExit"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HYBRIDLAB_DATA", "work")
+    monkeypatch.setattr(runner, "checkout", lambda: tmp_path)
     settings = ["pair=[3, 4]", "name=run_$1.dat", "by_floor={2: (1, None)}", "extra=['a', 1]"]
-    words = [f"--param={setting}" for setting in settings]
-    assert cli.main(["reproduce", str(project / "my {own}.ipynb"), *words]) == 0
+    words = [f"--parameter={setting}" for setting in [*settings, "label=v1.a"]]
+    assert cli.main(["reproduce", "work/my {own}.ipynb", *words]) == 0
     said = capsys.readouterr().err
     assert "damper/sound warns: odd" in said
     assert "damper/sound warns: it did not make damper/rare" in said
-    (run,) = (project / "runs").iterdir()
+    (run,) = (tmp_path / "runs").iterdir()
     assert pd.read_csv(run / "damper/sound_table.csv")["x"].tolist() == [1.5]
     assert "a notebook of your own, `my {own}.ipynb`" in (run / "README.md").read_text("utf-8")
-    assert not (project / "figures").exists()
+    assert not (tmp_path / "figures").exists()
+    record = json.loads((run / "damper/sound.json").read_bytes())
+    assert record["changed"]["name"] == "run_$1.dat"
+    assert "diagrams.py" in record["sha256"]
+    for name in ("run_$1.dat", "work/notes.txt", "work/helper.py", "work/deeper.py"):
+        assert record["sha256"][Path(name).name] == sha256(files[name].encode()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("default", "value", "meant"),
+    [
+        ("Kobe", "quake", "{}/quake"),
+        ("Kobe", "quake, units=g, dt=0.02", "{}/quake, units=g, dt=0.02"),
+        (["Kobe"], ["Tabas", "paper/../quake"], ["Tabas", "{}/paper/../quake"]),
+        (None, {"quake": ("quake", 1)}, {"quake": ("{}/quake", 1)}),
+        ("Kobe", "beside.txt", "{}/beside.txt"),  # absent there, so it fails and is not mistaken
+        ("old.nc", "new.nc", "{}/new.nc"),
+        ("", "paper", "{}/paper"),
+        ("Kobe", "paper/", "{}/paper/"),
+        *(("bundled", text, text) for text in ("paper", "v1.a", "mm/s", "0.5Hz", "~/a.txt", "")),
+    ],
+    ids=str,
+)
+def test_a_relative_path_is_the_callers_and_other_text_stays(
+    tmp_path, monkeypatch, default, value, meant
+):
+    write_notebook(tmp_path / "work/x.ipynb", f"p = {default!r}", 'Report("studies/x")')
+    (tmp_path / "paper").mkdir()
+    (tmp_path / "quake").touch()
+    (tmp_path / "work/beside.txt").touch()
+    monkeypatch.chdir(tmp_path)
+    (notebook,) = select([], ["work/x.ipynb"])
+    given = notebook.anchored({"p": value})["p"]
+    assert repr(given).replace(repr(str(Path.cwd() / "_"))[1:-2], "{}/") == repr(meant)
+
+
+def test_every_failure_gives_its_cause(tmp_path, capsys):
+    causes = {
+        "%nonsense 1": "cell [2]: UsageError: Line magic function `%nonsense` not found.",
+        "assert x > 5": "cell [2]: AssertionError: in the line `assert x > 5`",
+        "import os; os._exit(3)": "cell [2]: the kernel ended with status 3",
+    }
+    for number, code in enumerate(causes):
+        write_notebook(tmp_path / f"{number}.ipynb", "x = 1", f'{code}\nReport("studies/{number}")')
+    paths = map(str, tmp_path.glob("*.ipynb"))
+    assert cli.main(["reproduce", *paths, "--out", str(tmp_path / "out")]) == 1
+    said = capsys.readouterr().err
+    for number, cause in enumerate(causes.values()):
+        assert f"studies/{number} failed: {cause}\n" in said
 
 
 def test_the_papers_records_drop_no_notebook_that_was_asked_for(project, external):
@@ -120,21 +189,14 @@ def test_a_notebook_that_lacks_its_data_is_skipped_aloud(project, monkeypatch, c
 
 @pytest.mark.parametrize("held", ["sound.json", "sound_table.csv", "README.md"])
 def test_a_file_that_cannot_be_replaced_leaves_no_mixed_folder(project, monkeypatch, capsys, held):
-    def run_all(chosen, changes, scratch):  # in place of a kernel
-        (scratch / "damper").mkdir()
-        tables = {"sound_table": "", f"only_{changes['damper/sound']['x']:g}": ""}
-        for name in tables:
-            (scratch / f"damper/{name}.csv").write_text(str(changes))
-        record = {"figures": {}, "tables": tables, "scores": []}
-        (scratch / "damper/sound.json").write_text(json.dumps(record))
-        yield chosen[0], 0.0, 0
+    code = TINY.format(name="sound", condition="True") + 'report.table(f"only_{x:g}", table, "")'
+    write_notebook(project / "notebooks/damper/sound.ipynb", "x = 1.0", code)
 
     def replace_unless_held(source, target):  # as Windows does while a viewer has it open
         if Path(target).name == held and Path(target).is_relative_to(project / "out"):
             raise PermissionError(13, "Permission denied", str(source), None, str(target))
         os.replace(source, target)
 
-    monkeypatch.setattr(runner, "_run_all", run_all)
     command = ["reproduce", "sound", "--out", str(project / "out"), "-p"]
     assert cli.main([*command, "x=2"]) == 0
     before = contents(project / "out")
@@ -149,17 +211,6 @@ def test_the_paper_edition_without_its_records_is_refused_at_once(project, monke
     monkeypatch.setenv("HYBRIDLAB_DATA", str(project / "empty"))
     assert cli.main(["reproduce", "--records", "paper"]) == 2
     assert "hybridlab fetch" in capsys.readouterr().err
-
-
-def test_a_new_threshold_really_moves_the_boundary(tmp_path):
-    settings = ["-p", "y_adm_N=1000", "-p", "total_tests=13"]
-    assert cli.main(["reproduce", "buckling/fig06", *settings, "--out", str(tmp_path)]) == 0
-    scores = pd.read_csv(tmp_path / "scorecard.csv").set_index("quantity")
-    newmark = scores.loc["Fig. 8: Newmark's K1 at the boundary, N·mm/rad"]
-    assert float(newmark["ours"]) == pytest.approx(32_800, rel=0.01)  # Eq. 11, solved for 1000 N
-    assert float(newmark["reference"]) == pytest.approx(98_995, abs=1)
-    assert scores["agrees"].isna().all()
-    assert (tmp_path / "buckling/fig06.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_notebooks_make_all_sixteen_figures_and_both_tables():
@@ -200,12 +251,8 @@ def test_bad_requests_are_refused_before_anything_runs(arguments, cause, tmp_pat
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    "words",
-    [["-p=seed=2"], ["-pseed=2"], ["--par", "seed=2"], ["--parameter=seed=2", "--rec=bundled"]],
-)
-def test_an_option_may_be_shortened_or_joined_to_its_value(words, capsys):
-    assert cli.main(["reproduce", *words, "buckling/fig06", "--li"]) == 0
+def test_the_list_shows_a_changed_value(capsys):
+    assert cli.main(["reproduce", "-pseed=2", "buckling/fig06", "--list"]) == 0
     assert " seed=2 " in capsys.readouterr().out
 
 

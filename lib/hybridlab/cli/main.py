@@ -1,19 +1,22 @@
 """The `hybridlab` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 from click import argument, option
 
 from hybridlab.cli.campaign import campaign_command
-from hybridlab.cli.options import Group
 from hybridlab.cli.retrain import train_command
 from hybridlab.compendium.notebooks import Notebook, assign, find_notebooks, select
 from hybridlab.errors import InputError, SimulationError
+from hybridlab.files import checkout
 from hybridlab.laboratory.external import data_folder, external_file, manifest, reason_to_skip
 from hybridlab.version import __version__
 
@@ -41,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-@click.group(cls=Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="hybridlab %(version)s")
 def command() -> None:
     """Reproduce two papers on hybrid simulation."""
@@ -93,6 +96,9 @@ def reproduce(
         for file, _ in ORIGINALS.values():
             external_file(f"records/{file}")
 
+    # Papermill's imports make many lasting objects, which the collector would search often.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from hybridlab.compendium import runner
 
     lacking = {n.name: why for n in notebooks for why in map(reason_to_skip, n.needs) if why}
@@ -121,8 +127,7 @@ def _with_papers_records(notebooks: list[Notebook], keep_others: bool) -> list[N
     return notebooks if keep_others else chosen
 
 
-# A plain click.Command, so that no option of JupyterLab's is taken for the beginning of ours.
-@command.command(cls=click.Command, context_settings={"ignore_unknown_options": True})
+@command.command(context_settings={"ignore_unknown_options": True})
 @option(
     "--folder",
     type=Path,
@@ -138,11 +143,21 @@ def lab(folder: Path | None, copy_only: bool, student: bool, others: Sequence[st
 
     Other options, such as --no-browser or --port 8890, go to JupyterLab.
     """
-    from hybridlab.cli.lab import launch, prepare
+    from hybridlab.compendium.handout import START, prepare
 
     folder = prepare(folder, student)
-    if not copy_only:
-        launch(folder, others)
+    if copy_only:
+        return
+    from jupyterlab.labapp import LabApp
+
+    # From one level up, the notebooks' links to the figures work too.
+    root = folder.parent if folder.parent in (checkout(), Path.cwd().resolve()) else folder
+    page = quote((folder / START).relative_to(root).as_posix())
+    # The kernel must be this environment's, whatever others the user has installed.
+    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
+    LabApp.launch_instance(
+        [f"--ServerApp.root_dir={root}", f"--LabApp.default_url=/lab/tree/{page}", *others]
+    )
 
 
 @command.command()

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from hybridlab.compendium.run_record import read_records
 from hybridlab.errors import InputError
-from hybridlab.files import atomic_write, bundled, read_csv, write_csv
+from hybridlab.files import atomic_write, bundled
+from hybridlab.laboratory.files import read_csv, write_csv
 
 Run = dict[str, Any]  # a run record, and under "place" its folder within the gallery's
 

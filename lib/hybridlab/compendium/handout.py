@@ -1,14 +1,18 @@
-"""What a copy of the notebooks holds: links that lead somewhere, and for students no answers."""
+"""A user's copy of the notebooks: links that lead somewhere, and for students no answers."""
 
 import json
+import os
 import posixpath
 import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from hybridlab.files import bundled
+from hybridlab.errors import InputError
+from hybridlab.files import atomic_write, bundled, checkout
+from hybridlab.laboratory.files import check_writable
 
+COPY = Path("hybridlab-notebooks")
 START = "start.ipynb"
 # Kept in the notebooks' metadata, since a hidden file is easily lost when a folder is handed out.
 STUDENT = "hybridlab_student_copy"
@@ -26,7 +30,8 @@ hybridlab lab
 ```
 
 JupyterLab opens on `start.ipynb`, which leads to everything else. What you save stays in this
-folder, and is never replaced. For a fresh copy of a notebook, rename yours and run that again.
+folder, and is never replaced. For a fresh copy of a file, rename yours and run that again.
+Some notebooks import the `.py` files beside them, so keep them together.
 
 The control benchmark, and the studies of measured tests, first need `hybridlab fetch`.
 """
@@ -36,13 +41,51 @@ write down a guess first. Under each exercise is a check, which gives a hint if 
 """
 
 
-def contents(student: bool) -> dict[str, bytes]:
+def prepare(folder: Path | None = None, student: bool = False) -> Path:
+    """The folder to work in: a checkout's own notebooks, or a copy with whatever it lacks added.
+
+    A copy that was made for a `student` stays one.
+    """
+    originals = bundled("notebooks")
+    here = next(filter(_is_copy, [Path.cwd(), Path.cwd().parent]), None)
+    folder = folder or here or (originals if checkout() and not student else COPY)
+    folder = folder.expanduser().resolve()
+    if student and _mentions(folder, SOLUTION):
+        raise InputError(
+            f"{folder} has lessons with their solutions, and no file is ever replaced: "
+            "give --folder a new one"
+        )
+    if folder == originals and checkout():
+        return folder
+    check_writable(folder)
+    student = student or _mentions(folder, STUDENT)
+    added = different = 0
+    for name, content in _contents(student).items():
+        if not os.path.lexists(copy := folder / name):
+            with atomic_write(copy) as draft:
+                draft.write_bytes(content)
+            added += copy.suffix == ".ipynb"
+        elif not copy.is_file() or copy.read_bytes() != content:
+            different += name != "README.md"
+    print(f"Your notebooks are in {folder}: {added} added.")
+    if student:
+        print("It is a student's copy: its lessons have no solutions or stored results.")
+    if different:
+        print(f"Kept {different} that differ from this release's. Rename one to get a fresh copy.")
+    if _is_copy(folder / COPY):
+        print(f"It holds a second copy. To open that one, add --folder {folder / COPY}")
+    return folder
+
+
+def _contents(student: bool) -> dict[str, bytes]:
     """Each file of a copy, by its path within it."""
     originals = bundled("notebooks")
     paths = [originals / START, *sorted(originals.glob("[!.]*/*.ipynb"))]
+    paths += [path for path in originals.glob("[!.]*/*.py") if path.name != "conftest.py"]
     files = {path.relative_to(originals).as_posix(): path.read_bytes() for path in paths}
-    modules = [path for path in originals.glob("[!.]*/*.py") if path.name != "conftest.py"]
     for name, original in files.items():
+        if not name.endswith(".ipynb"):
+            continue
         notebook = json.loads(original)
         for cell in notebook["cells"]:
             if cell["cell_type"] == "markdown":
@@ -54,17 +97,16 @@ def contents(student: bool) -> dict[str, bytes]:
         if notebook != json.loads(original):  # else it stays the same to the byte
             text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
             files[name] = f"{text}\n".encode()
-    files |= {path.relative_to(originals).as_posix(): path.read_bytes() for path in modules}
     return files | {"README.md": (README + FOR_STUDENTS if student else README).encode()}
 
 
-def is_copy(folder: Path) -> bool:
+def _is_copy(folder: Path) -> bool:
     return any(folder.glob("lessons/*.ipynb")) and (
         (folder / START).is_file() or (folder / "lessons/01_hybrid_simulation.ipynb").is_file()
     )
 
 
-def mentions(folder: Path, text: str) -> bool:
+def _mentions(folder: Path, text: str) -> bool:
     """Whether the folder's start page or one of its lessons holds this text."""
     paths = filter(Path.is_file, [folder / START, *folder.glob("lessons/**/*.ipynb")])
     return any(text.encode() in path.read_bytes() for path in paths)

@@ -2,8 +2,9 @@
 
 import ast
 import json
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from hybridlab.files import bundled, checkout
 
 PAPERS = ("buckling", "damper")
 GROUPS = (*PAPERS, "studies")
+_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*$|^\.\.?$")  # it has a folder or a suffix
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,83 @@ class Notebook:
     def has_editions(self) -> bool:
         """Whether it runs with either the bundled earthquakes or the paper's own."""
         return self.defaults.get("records") in ("bundled", "paper")
+
+    @property
+    def workplace(self) -> Path:
+        """A user's notebook works in its own folder, as in Jupyter, and ours in the caller's."""
+        return self.path.parent if self.own else Path.cwd()
+
+    @property
+    def module_folders(self) -> list[Path]:
+        """Its own folder; and for a copy, which may have left its modules behind, ours too."""
+        ours = [bundled("notebooks", group) for group in GROUPS] if self.own else []
+        return [self.path.parent, *ours]
+
+    def modules(self) -> dict[str, Path]:
+        """The Python files in those folders that it imports, directly or not, by name."""
+        found: dict[str, Path] = {}
+        sources = [self.code]
+        for source in sources:
+            for name in _imported(source):
+                for folder in self.module_folders:
+                    paths = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
+                    files = {path.relative_to(folder).as_posix(): path for path in paths}
+                    for file in files.keys() - found:
+                        found[file] = files[file]
+                        sources.append(files[file].read_text("utf-8", errors="replace"))
+                    if files:
+                        break
+        return dict(sorted(found.items()))
+
+    def anchored(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """The caller's parameters, with each relative path made to mean the same where it works."""
+        if self.workplace == Path.cwd():
+            return parameters
+
+        def anchor(value: Any, default: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: anchor(item, default) for key, item in value.items()}
+            if isinstance(value, list | tuple):
+                return type(value)(anchor(item, default) for item in value)
+            moves = isinstance(value, str) and _is_relative(path_in(value), default, self.workplace)
+            return os.path.join(Path.cwd(), value) if moves else value
+
+        return {name: anchor(value, self.defaults[name]) for name, value in parameters.items()}
+
+
+def _imported(source: str) -> list[str]:
+    """Read as text, since a cell with a magic is not Python."""
+    lines = re.findall(r"(?m)(?:^|;)\s*(?:from +(\w+)|import +([\w., ]+))", source)
+    return [name for line in lines for name in re.findall(r"(?:^|,) *(\w+)", "".join(line))]
+
+
+def texts(value: Any) -> Iterator[str]:
+    """Each text within a parameter's value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts(item)
+
+
+def path_in(text: str) -> str:
+    """The text, less any options that follow a record's path: `"quake.txt, units=g"`."""
+    return text if os.path.exists(text) else re.split(r"\s*,\s*\w+\s*=", text)[0]
+
+
+def _is_relative(text: str, default: Any, elsewhere: Path) -> bool:
+    """Whether the text is a relative path.
+
+    One sign is too few: the choice `paper` may happen to name a folder, and `v1.a` be a label.
+    """
+    if not text or os.path.isabs(os.path.expanduser(text)):
+        return False
+    signs = (
+        os.path.exists(text) or os.path.exists(elsewhere / text),
+        bool(_PATH.search(text)) and os.path.isdir(os.path.dirname(text) or "."),
+        not default or any(_PATH.search(path_in(each)) for each in texts(default)),
+    )
+    return os.path.isfile(text) or sum(signs) >= 2
 
 
 def code_cells(path: Path) -> list[dict[str, Any]]:

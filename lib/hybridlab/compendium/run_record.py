@@ -4,16 +4,15 @@ import hashlib
 import json
 import os
 import platform
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hybridlab.compendium.notebooks import Notebook, is_json
-from hybridlab.errors import InputError
-from hybridlab.files import bundled, sha256
+from hybridlab.compendium.notebooks import Notebook, is_json, path_in, texts
+from hybridlab.files import bundled
 from hybridlab.laboratory.external import data_folder, manifest
+from hybridlab.laboratory.files import sha256
 from hybridlab.stored import VERSIONS, check_version
 
 FORMAT = {"format": "hybridlab run record", "version": VERSIONS["run record"]}
@@ -27,7 +26,10 @@ def describe(
     parameters = notebook.defaults | changed | edition
     sources = (*notebook.needs, *(["records"] if parameters.get("records") == "paper" else []))
     files = {e.file: data_folder() / e.file for e in manifest() if e.source in sources}
-    files |= {name: Path(os.path.expanduser(name)) for name in _file_names(parameters)}
+    files |= notebook.modules()
+    for key, value in parameters.items():
+        folder = Path() if key in changed else notebook.workplace
+        files |= {name: folder / os.path.expanduser(name) for name in map(path_in, texts(value))}
     return FORMAT | {
         "notebook": notebook.name,
         **({"own_copy": notebook.path.name} if notebook.own else {}),
@@ -61,20 +63,6 @@ def read_records(folder: Path) -> list[dict[str, Any]]:
             check_version(path, "run record", record.get("version"))
             found.append(record)
     return found
-
-
-def _file_names(value: Any) -> Iterator[str]:
-    """Each text among the parameters, less any options after a path: `"quake.txt, units=g"`."""
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _file_names(item)
-    elif isinstance(value, str) and "=" in value:
-        from hybridlab.laboratory.records.catalogue import split_options  # slow to import
-
-        with suppress(InputError):  # it may be no record at all
-            yield split_options(value)[0]
-    elif isinstance(value, str):
-        yield value
 
 
 def _checksums(files: dict[str, Path]) -> dict[str, str]:

@@ -5,10 +5,9 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -18,6 +17,7 @@ from typing import Any
 from filelock import FileLock
 from tqdm import tqdm
 
+from hybridlab.compendium.execution import Job, execute
 from hybridlab.compendium.gallery import (
     EDITION_FOLDERS,
     PAGE,
@@ -28,16 +28,8 @@ from hybridlab.compendium.gallery import (
 from hybridlab.compendium.notebooks import Notebook
 from hybridlab.compendium.run_record import complete, describe
 from hybridlab.errors import InputError
-from hybridlab.files import (
-    CHANGED_VARIABLE,
-    OUT_VARIABLE,
-    READS_VARIABLE,
-    atomic_write,
-    check_writable,
-    checkout,
-)
-
-WORKERS = min(2, os.cpu_count() or 1)  # two kernels fit in 2 GB
+from hybridlab.files import atomic_write, checkout
+from hybridlab.laboratory.files import check_writable
 
 
 def reference_folder() -> Path:
@@ -69,24 +61,23 @@ def reproduce(
 
     failures = {}
     records = {n.name: {"records": edition} if n.name in editions else {} for n in notebooks}
-    parameters = {name: changes[name] | records[name] for name in records}
     descriptions = {n.name: describe(n, changes[n.name], records[n.name]) for n in notebooks}
     with _on_signals(signal.default_int_handler), TemporaryDirectory(prefix="hybridlab-") as folder:
-        scratch = Path(folder)
+        jobs = [Job(n, changes[n.name] | records[n.name], Path(folder)) for n in notebooks]
         files: dict[Path, Path] = {}  # each result, by its path within the folder
-        bar = tqdm(total=len(notebooks), unit="notebook", disable=None, leave=False)
-        with bar, closing(_run_all(notebooks, parameters, scratch)) as finished:
-            for count, (notebook, seconds, status) in enumerate(finished, start=1):
-                name, executed = notebook.name, scratch / f"{notebook.name}.ipynb"
+        bar = tqdm(total=len(jobs), unit="notebook", disable=None, leave=False)
+        with bar, closing(execute(jobs)) as finished:
+            for count, (job, seconds, cause) in enumerate(finished, start=1):
+                notebook, name, executed = job.notebook, job.notebook.name, job.file(".ipynb")
                 warnings = _warnings(executed)
-                if status:  # only the executed notebook is kept, for its traceback
-                    failures[name], made = f"{name} failed: {_cause(executed, status)}", []
+                if cause:  # only the executed notebook is kept, for its traceback
+                    failures[name], made = f"{name} failed: {cause}", []
                 else:
-                    made = _results(executed, descriptions[name])
+                    made = _results(job, descriptions[name])
                     warnings += [f"it did not make {each}" for each in _missing(notebook, made)]
                 place = Path(notebook.paper, EDITION_FOLDERS[edition] if name in editions else "")
                 files |= {place / file.name: file for file in [executed, *made] if file.exists()}
-                outcome = "FAILED after" if status else "done in"
+                outcome = "FAILED after" if cause else "done in"
                 bar.update()
                 bar.write(f"[{count}/{len(notebooks)}] {name} {outcome} {seconds:.0f} s")
                 for warning in warnings:
@@ -125,63 +116,9 @@ def _new_run_folder(reference: Path) -> Path:
     return Path(mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
 
 
-def _environment(scratch: Path) -> dict[str, str]:
-    """Make `python3` mean this interpreter, whatever kernels the user has installed."""
-    kernel = scratch / "kernels" / "python3" / "kernel.json"
-    kernel.parent.mkdir(parents=True)
-    argv = [sys.executable, "-m", "hybridlab.cli.kernel", "-f", "{connection_file}"]
-    kernel.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python"}))
-    # The matrices are small: a second thread would only take the other notebook's core.
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    ours = {"JUPYTER_PATH": str(scratch), OUT_VARIABLE: str(scratch), "PYTHONUTF8": "1"}
-    inherited = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
-    return threads | inherited | ours
-
-
-def _run_all(
-    notebooks: Sequence[Notebook], changes: dict[str, dict[str, Any]], scratch: Path
-) -> Generator[tuple[Notebook, float, int], None, None]:
-    """Yield (notebook, seconds, exit status) as each one ends."""
-    environment, waiting = _environment(scratch), list(notebooks)
-    running: dict[subprocess.Popen[bytes], tuple[Notebook, float]] = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < WORKERS:
-                notebook = waiting.pop()  # the later ones take longest
-                executed = scratch / f"{notebook.name}.ipynb"
-                executed.parent.mkdir(exist_ok=True)
-                command = [sys.executable, "-P", "-m", "hybridlab.cli.execute"]
-                command += [str(notebook.path), str(executed), ascii(changes[notebook.name])]
-                own = {
-                    "PYTHONPATH": os.pathsep.join(
-                        [str(notebook.path.parent), environment.get("PYTHONPATH", "")]
-                    ).rstrip(os.pathsep),
-                    CHANGED_VARIABLE: " ".join(changes[notebook.name]),
-                    READS_VARIABLE: str(executed.with_suffix(".reads")),
-                }
-                with executed.with_suffix(".log").open("wb") as log:
-                    process = subprocess.Popen(
-                        command, env=environment | own, stdout=log, stderr=log
-                    )
-                running[process] = notebook, time.monotonic()
-            time.sleep(0.05)
-            for process in [process for process in running if process.poll() is not None]:
-                notebook, start = running.pop(process)
-                yield notebook, time.monotonic() - start, process.returncode
-    finally:
-        with _on_signals(signal.SIG_IGN):  # an impatient second Ctrl-C must not cut this short
-            for process in running:  # each shuts its kernel down as it goes
-                process.terminate()
-            for process in running:
-                try:
-                    process.wait(10)
-                except subprocess.TimeoutExpired:
-                    process.kill()
-
-
-def _results(executed: Path, description: dict[str, Any]) -> list[Path]:
+def _results(job: Job, description: dict[str, Any]) -> list[Path]:
     """The figures and tables that a notebook's Report saved, and their completed record."""
-    path, reads = executed.with_suffix(".json"), executed.with_suffix(".reads")
+    path, reads = job.file(".json"), job.file(".reads")
     if not path.exists():
         return []
     reads.touch()
@@ -189,11 +126,6 @@ def _results(executed: Path, description: dict[str, Any]) -> list[Path]:
     names = [f"{name}.{suffix}" for name in record["figures"] for suffix in ("png", "pdf")]
     names += [f"{name}.csv" for name in record["tables"]]
     return [*map(path.with_name, names), path]
-
-
-def _cause(executed: Path, status: int) -> str:
-    log = executed.with_suffix(".log").read_text("utf-8", errors="replace").splitlines()
-    return log[-1] if log else f"it ended with status {status}"
 
 
 def _missing(notebook: Notebook, made: Sequence[Path]) -> list[str]:
