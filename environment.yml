@@ -30,7 +30,7 @@ dependencies:
   - scipy>=1.15
   - threadpoolctl
   - tqdm
-  - xarray
+  - xarray>=2025.9
   # For the tests.
   - distributed
   - hatchling

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 from hypothesis import settings
 
@@ -14,3 +16,20 @@ def external():
     if reason := reason_to_skip("brfd") or reason_to_skip("records"):
         pytest.skip(reason)
     return data_folder()
+
+
+@pytest.fixture
+def full_disk():
+    """Within `with full_disk():`, no file grows beyond 50 kB."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited():
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited

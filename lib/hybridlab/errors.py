@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 import warnings
 from collections.abc import Collection, Iterator
@@ -9,6 +10,14 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
+
+# What could move a terminal's cursor, change its colours or turn its text round.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a terminal shows them."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 class InputError(ValueError):
@@ -23,6 +32,9 @@ class InputError(ValueError):
     ...     print(error)
     noise must be at least 0, not -1
     """
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it may quote a user's file
 
 
 class SimulationError(RuntimeError):
@@ -58,7 +70,7 @@ def warn(message: str) -> None:
     package, frame, level = os.path.dirname(__file__) + os.sep, sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith((package, "<string>")):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(printable(message), stacklevel=level)
 
 
 @contextmanager

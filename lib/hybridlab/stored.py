@@ -25,7 +25,7 @@ VERSIONS = {
     "run": 1,
     "run log": 1,
     "run record": 1,
-    "sweep": 1,
+    "sweep": 2,
     "viscous": 1,
 }
 

@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 import hybridlab as hl
+from hybridlab.experiments.records import STAND_INS, catalogue
 from hybridlab.files import bundled
-from hybridlab.laboratory.records.catalogue import STAND_INS, catalogue
 from hybridlab.units import KN
 
 RECORDS = tuple(catalogue())

@@ -6,8 +6,10 @@ An empty drift is a collapse. Name a folder to keep each run in, and to resume f
 import sys
 
 from fragility_runs import sweep_drifts
-from hybridlab.files import atomic_write, bundled
+from hybridlab.compendium.notebooks import to_rebuild
+from hybridlab.files import atomic_write
 
+path = to_rebuild("fragility.csv")
 drift = sweep_drifts(store=sys.argv[1] if sys.argv[1:] else None)
-with atomic_write(bundled("data", "fragility.csv")) as draft:
+with atomic_write(path) as draft:
     drift.to_series().to_csv(draft, float_format="%.5g", lineterminator="\n")

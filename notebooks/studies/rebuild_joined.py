@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from hybridlab.files import atomic_write, bundled
+from hybridlab.compendium.notebooks import to_rebuild
+from hybridlab.files import atomic_write
 from joined_study import Study, stored
+
+DATA = to_rebuild()
 
 
 def folder(name: str) -> Path | None:
@@ -17,7 +20,7 @@ def folder(name: str) -> Path | None:
 
 
 def write(name: str, table: pd.DataFrame) -> None:
-    with atomic_write(bundled("data", f"joined-{name}.csv")) as draft:
+    with atomic_write(DATA / f"joined-{name}.csv") as draft:
         table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
 
 

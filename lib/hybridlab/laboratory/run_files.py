@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.io import savemat
 
 from hybridlab.errors import InputError
 from hybridlab.files import atomic_write
+from hybridlab.laboratory.files import write_csv
+from hybridlab.laboratory.netcdf import read_netcdf, write_netcdf
 from hybridlab.laboratory.run_log import HEADER, STEPS, read_log
 from hybridlab.stored import VERSIONS, check_version
 
 STAMP = {"format": "hybridlab run", "format_version": VERSIONS["run"]}
+_OWN = "hybridlab_run_"  # put before an attribute of the run that has a name of the stamp's
 
 
 def save_run(run: xr.Dataset, path: str | Path) -> None:
@@ -29,7 +31,8 @@ def save_run(run: xr.Dataset, path: str | Path) -> None:
     path
         `.nc` is netCDF, which keeps everything and which `open_run` opens. The other two are for
         other programs. `.csv` is a flat table with a row per step and headings such as
-        "sway_3 (m)". `.mat` gives MATLAB each history, and the structures `units` and `attrs`.
+        "sway_3 (m)". `.mat` gives MATLAB each history, and the structures `units` and `attrs`;
+        a history with one of those two names gets an underscore after it.
 
     Examples
     --------
@@ -47,8 +50,7 @@ def save_run(run: xr.Dataset, path: str | Path) -> None:
     if suffix not in writers:
         raise InputError(f"the name {path} must end in .nc, .csv or .mat")
     try:
-        with atomic_write(path) as draft:
-            writers[suffix](run, draft)
+        writers[suffix](run, Path(path))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot write {path}: {error}") from None
 
@@ -85,13 +87,14 @@ def open_run(path: str | Path) -> xr.Dataset:
             "open_run opens a run saved as .nc, or a log"
         )
     try:
-        run = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False).drop_encoding()
+        run = read_netcdf(path)
     except Exception as error:  # HDF5 reports damage by errors of many kinds
         raise InputError(f"{path} is damaged, or is no netCDF file: {error}") from None
     if run.attrs.pop("format", None) != STAMP["format"]:
         raise InputError(f"{path} was not written by save_run: try xarray.load_dataset")
     run.attrs = storable(run.attrs)
     check_version(path, "run", run.attrs.pop("format_version", None))
+    run.attrs = {name.removeprefix(_OWN): value for name, value in run.attrs.items()}
     return run
 
 
@@ -114,14 +117,13 @@ def storable(attrs: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(name): plain(value) for name, value in attrs.items()}
 
 
+def _stamped(run: xr.Dataset) -> dict[str, Any]:
+    attrs = storable(run.attrs).items()
+    return {_OWN * (name in STAMP) + name: value for name, value in attrs} | STAMP
+
+
 def _write_netcdf(run: xr.Dataset, path: Path) -> None:
-    run = run.drop_encoding().assign_attrs(storable(run.attrs) | STAMP)
-    checked = [
-        name for name, each in run.variables.items() if each.dtype == float and each.size > 1
-    ]
-    run.to_netcdf(
-        path, engine="h5netcdf", encoding={name: {"fletcher32": True} for name in checked}
-    )
+    write_netcdf(run.drop_attrs(deep=False).assign_attrs(_stamped(run)), path)
 
 
 def _write_table(run: xr.Dataset, path: Path) -> None:
@@ -138,11 +140,9 @@ def _write_table(run: xr.Dataset, path: Path) -> None:
         ]
         for place in np.ndindex(history.shape[1:]):
             words = [str(name), *(str(along[i]) for along, i in zip(labels, place, strict=True))]
-            # A spreadsheet would take a part's name such as "=A1" for a formula.
-            headings.append(re.sub(r"^(?=\s*[-+=@])", "'", "_".join(words)) + units)
-            columns.append(history.values[:, *place])
-    table = pd.DataFrame(dict(enumerate(columns)))
-    table.to_csv(path, header=headings, index=False, encoding="utf-8-sig")
+            headings.append("_".join(words) + units)
+            columns.append(history.values[:, *place].tolist())
+    write_csv(path, [headings, *zip(*columns, strict=True)], for_excel=True)
 
 
 def _write_matlab(run: xr.Dataset, path: Path) -> None:
@@ -153,7 +153,14 @@ def _write_matlab(run: xr.Dataset, path: Path) -> None:
             raise InputError("two names are alike in MATLAB's alphabet: rename a part")
         return dict(zip(names, entries.values(), strict=True))
 
-    content = legal({name: each.values for name, each in run.variables.items()})
-    units = legal({name: each.attrs.get("units", "") for name, each in run.variables.items()})
-    content |= {"units": units, "attrs": legal(storable(run.attrs) | STAMP)}
-    savemat(path, content, long_field_names=True, oned_as="column")
+    # A history with the name of one of the two structures gives way to it, by an underscore.
+    histories = {f"{n}_" if n in ("units", "attrs") else n: v for n, v in run.variables.items()}
+    if len(histories) < len(run.variables):
+        raise InputError("two names are alike in MATLAB's alphabet: rename a part")
+    content = legal({name: each.values for name, each in histories.items()})
+    content["units"] = legal(
+        {name: each.attrs.get("units", "") for name, each in histories.items()}
+    )
+    content["attrs"] = legal(_stamped(run))
+    with atomic_write(path) as draft:
+        savemat(draft, content, long_field_names=True, oned_as="column")

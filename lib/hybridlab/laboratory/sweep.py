@@ -3,12 +3,11 @@
 import inspect
 import itertools
 import math
-import warnings
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -17,11 +16,20 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from hybridlab.arrays import labelled
-from hybridlab.errors import InputError, check_count, unwrap_interrupt
+from hybridlab.errors import InputError, SimulationError, check_count, unwrap_interrupt, warn
 from hybridlab.laboratory.sweep_store import Case, SweepStore
+from hybridlab.learning.fragility import COLLAPSE, STOP
 from hybridlab.version import __version__
 
-RESERVED = ("failed", "failure")
+RESERVED = ("failed", "failure", STOP)
+MOST_CASES = 10**6
+
+
+class Failure(NamedTuple):
+    """Why a case has no result."""
+
+    reason: str
+    collapse: bool = False
 
 
 def sweep(
@@ -48,16 +56,18 @@ def sweep(
         which is also the way to a Dask cluster; without that, the cases run here, one by one.
     store
         A folder that keeps each case as it ends. A later sweep with the same folder runs only the
-        cases that are missing or failed. A folder of another experiment is refused.
+        cases that are missing or failed, or that ran before your code or its global values changed.
+        A folder of another experiment is refused.
     progress
         Show a progress bar.
 
     Returns
     -------
     The experiment's variables, with a dimension for each parameter. Where a case raised an
-    exception, they are NaN, `failed` is true and `failure` says why; a warning counts those cases.
-    xarray's `mean` and `max` skip NaN, so after a collapse they describe only the structures that
-    stayed standing. `fragility` counts a collapse as a failure.
+    exception or killed its worker, they are NaN, `failed` is true and `failure` says why; a warning
+    counts those cases. xarray's `mean` and `max` skip NaN, so after a collapse they describe only
+    the structures that stayed standing. If any case failed, the coordinate `case_stop` tells
+    `fragility` which were collapses.
 
     Examples
     --------
@@ -72,42 +82,48 @@ def sweep(
     if workers not in (None, -1):
         check_count("workers", workers)
     cases = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    kept = None if store is None else SweepStore(store, experiment)
-    outcomes: dict[int, xr.Dataset | str] = {}
+    kept = None
+    if store is not None:
+        kept = SweepStore(store, experiment, cases, lambda case: _run(experiment, 0, case)[1])
+    outcomes: dict[int, xr.Dataset | Failure] = {}
     for i, case in enumerate(cases):
         if kept and (stored := kept.read(case)) is not None:
             outcomes[i] = stored
 
-    calls = [
-        delayed(_run)(experiment, i, case) for i, case in enumerate(cases) if i not in outcomes
-    ]
-    bar = tqdm(total=len(cases), initial=len(outcomes), unit="case", disable=not progress)
-    with bar, kept or nullcontext():
-        for i, outcome in Parallel(workers, return_as="generator_unordered", batch_size=1)(calls):
-            if kept and not isinstance(outcome, str):
-                kept.write(cases[i], outcome)
-            outcomes[i] = outcome
-            bar.update()
+    waiting = {i: case for i, case in enumerate(cases) if i not in outcomes}
+    with tqdm(total=len(cases), initial=len(outcomes), unit="case", disable=not progress) as bar:
+        try:
+            for i, outcome in _run_all(experiment, waiting, workers):
+                if kept and isinstance(outcome, xr.Dataset):
+                    kept.write(cases[i], outcome)
+                outcomes[i] = outcome
+                bar.update()
+        finally:
+            with suppress(OSError):
+                if kept:
+                    kept.note_state()
 
-    failures = [outcomes[i] if isinstance(outcomes[i], str) else "" for i in range(len(cases))]
-    if failed := [i for i, failure in enumerate(failures) if failure]:
-        first = f"the first, {cases[failed[0]]}, with {failures[failed[0]]}"
-        count = f"{len(failed)} of {len(cases)} cases failed, and a mean will skip them"
-        warnings.warn(f"{count}; {first}", stacklevel=2)
-    results = {i: result for i, result in sorted(outcomes.items()) if not isinstance(result, str)}
-    return _gather(axes, results, failures)
+    in_order = [outcomes[i] for i in range(len(cases))]
+    if failed := [(i, each) for i, each in enumerate(in_order) if isinstance(each, Failure)]:
+        first = f"the first, {cases[failed[0][0]]}, with {failed[0][1].reason}"
+        warn(f"{len(failed)} of {len(cases)} cases failed, and a mean will skip them; {first}")
+    return _gather(axes, in_order)
 
 
 def _axes(grid: Mapping[str, Iterable[float | str]]) -> dict[str, list[Any]]:
     if not isinstance(grid, Mapping) or not grid:
         raise InputError("the grid must map at least one parameter's name to its values")
-    axes = {}
+    axes: dict[str, list[Any]] = {}
     for name, given in grid.items():
         if not isinstance(name, str) or name in RESERVED:
             raise InputError(f"a parameter cannot be named {name!r}")
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise InputError(f"{name} needs a list of values, not {given!r}")
-        values = [v.item() if getattr(v, "shape", None) == () else v for v in given]  # type: ignore[union-attr]
+        room = MOST_CASES // math.prod(map(len, axes.values()))
+        values: list[Any] = list(itertools.islice(given, room + 1))
+        if len(values) > room:
+            raise InputError(f"the grid has over {MOST_CASES:,} cases: take fewer values")
+        values = [v.item() if getattr(v, "shape", None) == () else v for v in values]
         numbers = all(isinstance(v, Real) and math.isfinite(v) for v in values)
         if not values or not (numbers or all(isinstance(v, str) for v in values)):
             raise InputError(f"the values of {name} must be finite numbers, or else all names")
@@ -128,7 +144,31 @@ def _check_call(experiment: Callable[..., Any], names: Iterable[str]) -> None:
         pass
 
 
-def _run(experiment: Callable[..., Any], index: int, case: Case) -> tuple[int, xr.Dataset | str]:
+def _run_all(
+    experiment: Callable[..., Any], waiting: dict[int, Case], workers: int | None
+) -> Iterator[tuple[int, xr.Dataset | Failure]]:
+    """Yield each outcome as it comes. After a worker's death, cases run alone until one kills."""
+    alone = False
+    while waiting:
+        batch = list(waiting)[: 1 if alone else None]
+        calls = [delayed(_run)(experiment, i, waiting[i]) for i in batch]
+        pool = Parallel(workers, return_as="generator_unordered", batch_size=1)
+        try:
+            for i, outcome in pool(calls):
+                del waiting[i]
+                yield i, outcome
+        except Exception as error:
+            if type(error).__name__ not in ("TerminatedWorkerError", "KilledWorker"):  # Dask's
+                raise
+            if alone:
+                del waiting[batch[0]]
+                yield batch[0], Failure("its process died, by a crash or for lack of memory")
+            alone = not alone
+
+
+def _run(
+    experiment: Callable[..., Any], index: int, case: Case
+) -> tuple[int, xr.Dataset | Failure]:
     """A case's result, or why it has none."""
     try:
         # Linear algebra rounds differently on several threads, whose number the workers would set.
@@ -139,7 +179,8 @@ def _run(experiment: Callable[..., Any], index: int, case: Case) -> tuple[int, x
     except Exception as error:
         if (interrupt := unwrap_interrupt(error)) is not error:
             raise interrupt from None
-        return index, f"{type(error).__name__}: {error}"
+        collapse = isinstance(error, SimulationError) and error.stopped_by == COLLAPSE
+        return index, Failure(f"{type(error).__name__}: {error}", collapse)
     return index, result
 
 
@@ -157,14 +198,18 @@ def _as_dataset(result: Any) -> xr.Dataset:
     for name, variable in dataset.variables.items():
         if variable.dtype == object and not all(isinstance(v, str) for v in variable.values.flat):
             raise InputError(f"the experiment must return numbers or text, and {name} is neither")
-    return dataset.reset_coords()
+    dataset = dataset.reset_coords().copy()
+    for attrs in (dataset.attrs, *(variable.attrs for variable in dataset.variables.values())):
+        # netCDF has no form for these, and the store must give back what the sweep gave.
+        attrs |= {k: str(v) for k, v in attrs.items() if isinstance(v, bool | dict | None)}
+    return dataset
 
 
-def _gather(
-    axes: dict[str, list[Any]], results: dict[int, xr.Dataset], failures: list[Any]
-) -> xr.Dataset:
+def _gather(axes: dict[str, list[Any]], outcomes: list[xr.Dataset | Failure]) -> xr.Dataset:
     """Lay the results out on the grid. Histories of different lengths are padded with NaN."""
     shape = tuple(len(values) for values in axes.values())
+    results = {i: each for i, each in enumerate(outcomes) if isinstance(each, xr.Dataset)}
+    failures = [each if isinstance(each, Failure) else Failure("") for each in outcomes]
     gathered = xr.Dataset()
     if results:
         along = xr.Variable("_case", list(results))
@@ -175,9 +220,12 @@ def _gather(
         for name, variable in stacked.data_vars.items():
             values = _plain(variable.values).reshape(*shape, *variable.shape[1:])
             gathered[name] = (*axes, *variable.dims[1:]), values, variable.attrs
-    reasons = np.reshape(failures, shape)
+    reasons = np.reshape([failure.reason for failure in failures], shape)
     gathered["failed"] = labelled(list(axes), reasons != "", "1", "whether the case failed")
     gathered["failure"] = labelled(list(axes), reasons, "1", "why the case failed")
+    if len(results) < len(outcomes):  # a coordinate, so that it goes with any variable
+        stops = np.reshape([COLLAPSE if f.collapse else f.reason for f in failures], shape)
+        gathered.coords[STOP] = labelled(list(axes), stops, "1", "a collapse, or else the error")
     return gathered.assign_coords(axes).assign_attrs(hybridlab_version=__version__)
 
 

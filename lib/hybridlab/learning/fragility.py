@@ -16,10 +16,11 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr
 
 from hybridlab.arrays import Array, check_series, labelled
-from hybridlab.errors import InputError, check_number, check_positive, warn
+from hybridlab.errors import InputError, check_number, check_positive
 from hybridlab.version import __version__
 
 FEWEST_RECORDS = 3
+STOP, COLLAPSE = "case_stop", "collapse"  # the coordinate by which a sweep tells why a case is NaN
 HINT = "If collapses were counted as safe, as `NaN >= limit` makes them, give demand= and limit="
 
 
@@ -46,13 +47,13 @@ def fragility(
         Whether each run failed. NaN is a collapse, and counts as a failure.
     demand, limit : array_like and float
         In place of `failed`: a run fails if its demand, such as a peak drift, reaches the limit or
-        is NaN. Prefer this to `failed=demand >= limit`, which makes every collapse safe.
+        is NaN. With plain arrays, `failed=demand >= limit` would make every collapse safe.
     runs : array_like
         How many runs each entry stands for. `failed` then counts the failures among them.
     record : array_like, optional
         The record, or the station, of each run. Runs that share one are not independent, and the
         band allows for that. By default each row of a table of records by intensities is one
-        record, and the runs of a flat list are independent.
+        record, and so is each pass through the intensities in a flat list.
     at : array_like, optional
         The intensities at which to give the curve; by default 200, up to the highest tested.
     confidence : float
@@ -69,7 +70,8 @@ def fragility(
     ------
     InputError
         If the runs fix no curve: all are safe, all failed, one intensity parts the safe from the
-        failed, or failures do not rise with intensity.
+        failed, or failures do not rise with intensity. Also if a sweep's case failed by an error,
+        and not by a collapse.
 
     Examples
     --------
@@ -94,7 +96,7 @@ def fragility(
         raise InputError(f"confidence must lie between 0 and 1, as 0.95 does, not {confidence:g}")
     if (failed is None) == (demand is None) or (demand is None) != (limit is None):
         raise InputError("give either failed, or demand and its limit")
-    outcome = {"failed": failed} if demand is None else {"demand": demand}
+    outcome = {"failed": _collapses(failed)} if demand is None else {"demand": _collapses(demand)}
     table = _tabulate({"intensity": intensity, **outcome, "runs": runs}, record)
     table = _count(table, None if limit is None else check_positive("limit", limit))
     stripes = table.groupby("intensity")[["runs", "failures", "collapses"]].sum()
@@ -139,6 +141,23 @@ def fragility(
     return xr.Dataset(results, coords, attrs | ({} if limit is None else {"limit": float(limit)}))
 
 
+def _collapses(outcome: Any) -> Any:
+    """A sweep's outcomes with NaN for each collapse. Any other case without one is refused."""
+    if STOP not in getattr(outcome, "coords", ()):
+        return outcome
+    stop = outcome[STOP].broadcast_like(outcome)
+    unknown = (stop != "") & (outcome.isnull() | (outcome.dtype == bool))
+    if (errors := unknown & (stop != COLLAPSE)).any():
+        first = stop.isel(errors.argmax(...))
+        case = {dim: first[dim].item() for dim in stop.dims}
+        raise InputError(
+            f"{errors.sum().item()} of the sweep's cases failed, and not by a collapse; the first, "
+            f"{case}, with {first.item()}. Mend those or leave them out. "
+            "Your own experiment tells a collapse by returning NaN"
+        )
+    return outcome.where(~unknown)
+
+
 def _tabulate(given: dict[str, Any], record: Any) -> pd.DataFrame:
     """A row for each entry of the broadcast arrays, and its `record` if entries share any."""
     if record is not None:
@@ -175,7 +194,21 @@ def _tabulate(given: dict[str, Any], record: Any) -> pd.DataFrame:
                 f"{tuple(names) or levels.shape}: select one structure's runs, or give record="
             )
         arrays["record"] = np.indices(levels.shape)[alike[0] if alike else names.index("record")]
-    return pd.DataFrame({name: values.ravel() for name, values in arrays.items()})
+    table = pd.DataFrame({name: values.ravel() for name, values in arrays.items()})
+    if "record" not in table and (table["runs"] == 1).all():
+        passes = _passes(table["intensity"])
+        if passes.nunique() >= FEWEST_RECORDS:
+            table["record"] = passes
+    return table
+
+
+def _passes(levels: pd.Series) -> pd.Series:
+    """Which pass through the intensities each run of a flat list is in: most likely, its record."""
+    if levels.value_counts().nunique() == 1:  # a whole table, by rows or by columns
+        return levels.groupby(levels).cumcount()
+    if levels.is_monotonic_increasing or levels.is_monotonic_decreasing:  # stripes of any sizes
+        return levels * 0
+    return (levels == levels[0]).cumsum()  # ladders that end where their record collapses
 
 
 def _count(table: pd.DataFrame, limit: float | None) -> pd.DataFrame:
@@ -221,13 +254,15 @@ def _check_overlap(stripes: pd.DataFrame) -> None:
 
 
 def _check_rise(stripes: pd.DataFrame) -> None:
-    """Warn if clearly fewer fail at the highest intensity than at a lower one."""
+    """Refuse runs of which clearly fewer fail at the highest intensity than at a lower one."""
     share = stripes.failures / stripes.runs
     pair = stripes.loc[[share.index[-1], share.idxmax()]]
     counts = np.array([pair.failures, pair.runs - pair.failures])
     if stats.fisher_exact(counts, alternative="less").pvalue < 0.01:
         top, peak = (f"{row.failures} of {row.runs} at {row.Index:g}" for row in pair.itertuples())
-        warn(f"failures fall from {peak} to {top}, which no fragility curve does. {HINT}")
+        raise InputError(
+            f"failures fall from {peak} to {top}, which no fragility curve does. {HINT}"
+        )
 
 
 def _probit(x: Array, table: pd.DataFrame, confidence: float) -> tuple[Array, Array]:

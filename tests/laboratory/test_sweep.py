@@ -1,4 +1,8 @@
+import importlib
 import json
+import os
+import shutil
+import warnings
 from functools import partial
 
 import joblib
@@ -7,6 +11,7 @@ import pytest
 import xarray as xr
 
 import hybridlab as hl
+from hybridlab.files import checkout
 from hybridlab.laboratory.sweep import sweep
 
 PLATES = {"k1": [1000, 10], "seed": range(3)}
@@ -42,7 +47,16 @@ def test_any_number_of_workers_gives_the_same_numbers(plates):
     xr.testing.assert_identical(sweep(plate, PLATES, workers=2), plates)
 
 
-def test_so_does_a_dask_cluster(plates):
+def test_a_case_that_kills_its_worker_costs_only_itself():
+    def crash(k):
+        return os._exit(1) if k == 0 else 2.0 * k
+
+    with pytest.warns(UserWarning, match="1 of 3 cases failed.*'k': 0.*process died"):
+        result = sweep(crash, {"k": range(3)}, workers=2)
+    np.testing.assert_array_equal(result["result"], [np.nan, 2, 4])
+
+
+def test_a_dask_cluster_runs_the_cases():
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     local |= {
@@ -50,13 +64,15 @@ def test_so_does_a_dask_cluster(plates):
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster,
         distributed.Client(cluster),
         joblib.parallel_config(backend="dask"),
     ):
-        xr.testing.assert_identical(sweep(plate, PLATES), plates)
-        where = sweep(lambda x: distributed.get_worker().address, {"x": [1]})
-    assert "127.0.0.1" in where["result"].item()
+        result = sweep(
+            lambda x: {"at": distributed.get_worker().address, "y": 2 * x}, {"x": [1, 3]}
+        )
+    assert "127.0.0.1" in result["at"][0].item()
+    assert result["y"].values.tolist() == [2, 6]
 
 
 def test_a_stored_sweep_reads_back_the_same(plates, tmp_path):
@@ -106,7 +122,7 @@ def test_a_store_refuses_another_experiment_and_a_newer_format(tmp_path):
     for other in (partial(Counted(), name="b"), lambda x: x):
         with pytest.raises(hl.InputError, match="another folder"):
             sweep(other, {"x": [1]}, store=tmp_path)
-    (tmp_path / "sweep.json").write_text(json.dumps({"format": "hybridlab sweep", "version": 2}))
+    (tmp_path / "sweep.json").write_text(json.dumps({"format": "hybridlab sweep", "version": 3}))
     with pytest.raises(hl.InputError, match="newer"):
         sweep(Counted(), {"x": [1]}, store=tmp_path)
 
@@ -160,6 +176,75 @@ def test_a_store_tells_experiments_of_one_name_apart(make, tmp_path):
         sweep(make(3), {"x": [5]}, store=tmp_path)
 
 
+# Programs whose answer turns from 2 x into 3 x when each 2 is made a 3.
+PROGRAMS = {
+    "body": "def f(x): return 2 * x",
+    "global": "K = 2\ndef f(x): return K * x",
+    "array": "import numpy\nK = {'k': numpy.array([2])}\ndef f(x): return K['k'][0] * x",
+    "helper": "def g(x): return 2 * x\ndef f(x): return sum(g(v) for v in [x])",
+    "cached": "import functools\n@functools.cache\ndef g(x): return 2 * x\nf = lambda x: g(x)",
+    "method": "class A:\n def g(s, x): return 2 * x\na = A()\ndef f(x): return a.g(x)",
+    "property": "class A:\n k = property(lambda s: 2)\ndef f(x): return A().k * x",
+    "law": (
+        "import hybridlab as hl\ndef step(z, x, v, dt, k): return z, 2 * k\n"
+        "law = hl.Law(step, {'k': (1, 9)})\ndef f(x): return law.step(0, 0, 0, 0, x)[1]"
+    ),
+}
+
+
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_cases_run_again_once_the_code_or_its_values_change(program, tmp_path):
+    def results(source, values):
+        exec(source, names := {"__name__": __name__})
+        return sweep(names["f"], {"x": values}, store=tmp_path)["result"].values.tolist()
+
+    assert results(program, [1, 5]) == [2, 10]
+    assert results(program.replace("2", "3"), [1, 7]) == [3, 21]
+    assert results(program.replace("2", "3"), [5]) == [15]
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*.nc")}
+    assert results(program, [1, 5]) == [2, 10]  # undoing the edit brings the first results back
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.glob("*.nc")} == written
+
+
+def test_cases_run_again_once_a_module_of_the_users_changes(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for factor in (2, 30):
+        (tmp_path / "my_model.py").write_text(f"def drift(x): return {factor} * x")
+        model = importlib.reload(importlib.import_module("my_model"))
+        exec("def f(x): return model.drift(x)", names := {"model": model, "__name__": __name__})
+        assert sweep(names["f"], {"x": [1]}, store=tmp_path / "store")["result"] == factor
+
+
+def test_a_released_store_refuses_another_damper(tmp_path):
+    def peak_force(amplitude, damper):
+        return amplitude * damper.coefficient
+
+    peak_force.__qualname__ = "peak_force"
+    store = checkout() / "tests/release/0.2.0/stored/damper-sweep"
+    experiment = partial(peak_force, damper=hl.Viscous(3e5, 0.5))
+    with pytest.raises(hl.InputError, match="another folder"):
+        sweep(experiment, {"amplitude": [1, 2]}, store=shutil.copytree(store, tmp_path / "s"))
+
+
+def test_any_name_and_attribute_is_stored(tmp_path):
+    def case(a):
+        history = xr.DataArray([a, a], dims="t/T", attrs={"filtered": False})
+        return xr.Dataset({"peak (m/s2)": 2.0 * a, 3: history}, attrs={"seed": None})
+
+    with warnings.catch_warnings(action="error"):
+        first = sweep(case, {"a": [1, 2]}, store=tmp_path)
+    assert len(list(tmp_path.glob("*.nc"))) == 2
+    xr.testing.assert_identical(sweep(case, {"a": [1, 2]}, store=tmp_path), first)
+    assert first["peak (m/s2)"].values.tolist() == [2, 4]
+
+
+def test_a_full_disk_costs_the_store_and_not_the_sweep(tmp_path, full_disk):
+    with full_disk(), pytest.warns(UserWarning, match="could not be stored"):
+        result = sweep(lambda x: np.full(10**4, x), {"x": [2.0]}, store=tmp_path, progress=False)
+    assert result["result"].sum() == 2e4
+    assert [path.name for path in tmp_path.iterdir()] == ["sweep.json"]
+
+
 def test_histories_of_different_lengths_are_padded():
     def ramp(steps):
         return xr.DataArray(np.ones(steps), coords={"time": np.arange(steps) / 10}, name="u")
@@ -179,6 +264,8 @@ def test_histories_of_different_lengths_are_padded():
         ({"x": [1, 1.0]}, "repeat"),
         ({"failed": [1]}, "cannot be named"),
         ({"y": [1]}, "cannot be called with y"),
+        ({"x": range(10**8)}, "over 1,000,000 cases"),
+        ({"x": range(10**4), "name": range(10**4)}, "over 1,000,000 cases"),
     ],
 )
 def test_a_bad_grid_is_named(grid, cause):

@@ -57,8 +57,41 @@ def test_the_medians_interval_ends_where_the_band_passes_one_half(drift):
 
 def test_the_band_holds_when_the_same_records_run_at_every_intensity():
     """Of 80 studies, a sound 95 % band holds in under 86 % once in a thousand times."""
-    assert (coverage(20, same=True, told=True, studies=80)[0] > 86).all()
-    assert coverage(20, same=True, told=False, studies=60)[0][1] < 86
+    assert (coverage(20, same=True, told=False, studies=80)[0] > 86).all()
+
+
+def test_a_flat_list_of_the_same_records_is_a_table(drift):
+    table, levels = drift.values, np.broadcast_to(LEVELS, drift.shape)
+    fit = hl.fragility(LEVELS, demand=table, limit=2)
+    for order in "CF":
+        flat = hl.fragility(levels.ravel(order), demand=table.ravel(order), limit=2)
+        xr.testing.assert_allclose(flat, fit)
+    ran, names = ~np.isnan(table), np.indices(table.shape)[0]  # each ladder ends at its collapse
+    ragged = hl.fragility(levels[ran], demand=table[ran], limit=2)
+    xr.testing.assert_allclose(
+        ragged, hl.fragility(levels[ran], demand=table[ran], limit=2, record=names[ran])
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*cases failed")
+@pytest.mark.parametrize(
+    "error", [FileNotFoundError("f.AT2"), hl.SimulationError("tripped", stopped_by="interlock")]
+)
+def test_only_a_collapse_in_a_sweep_is_a_collapse(drift, error):
+    def run(record, intensity):
+        if record == "g":
+            raise error
+        if np.isnan(peak := drift.sel(record=record, intensity=intensity).item()):
+            raise hl.SimulationError("it fell", stopped_by="collapse")
+        return {"drift": peak}
+
+    result = hl.sweep(run, {"record": list("abcdefg"), "intensity": LEVELS}, progress=False)
+    for given in ({"demand": 100 * result.drift, "limit": 200}, {"failed": result.drift >= 2}):
+        with pytest.raises(hl.InputError, match=f"6 of the sweep's cases.*'record': 'g'.*{error}"):
+            hl.fragility(result.intensity, **given)
+    sound, right = result.drop_sel(record="g"), hl.fragility(LEVELS, demand=drift, limit=2)
+    xr.testing.assert_allclose(hl.fragility(LEVELS, demand=sound.drift, limit=2), right)
+    xr.testing.assert_allclose(hl.fragility(LEVELS, sound.drift >= 2), right)
 
 
 def test_a_second_copy_of_each_record_does_not_narrow_the_band(drift):
@@ -88,8 +121,8 @@ def test_the_unit_of_intensity_only_scales_the_median(drift, unit):
     np.testing.assert_allclose(other.upper, fit.upper, atol=1e-6)
 
 
-def test_collapses_counted_as_safe_draw_a_warning():
-    with pytest.warns(UserWarning, match="fall from 20 of 20 at 3 to 11 of 20 at 4.*collapses"):
+def test_collapses_counted_as_safe_are_refused():
+    with pytest.raises(hl.InputError, match=r"fall from 20 of 20 at 3 to 11 of 20 at 4.*collapses"):
         hl.fragility(LEVELS, [0, 2, 9, 17, 20, 11], runs=20)
 
 
