@@ -36,7 +36,7 @@ from .laboratory.wire.remote import Remote as Remote
 from .laboratory.wire.server import serve as serve
 from .learning.classifier import Classifier as Classifier
 from .learning.fragility import fragility as fragility
-from .learning.stock import Stock as Stock
+from .learning.inputs import Stock as Stock
 from .mechanics.buckling import Plate as Plate
 from .mechanics.buckling import buckled_shape as buckled_shape
 from .mechanics.buckling import exact_load as exact_load
@@ -51,9 +51,9 @@ from .mechanics.statics import cyclic_stress as cyclic_stress
 from .mechanics.statics import moment_curvature as moment_curvature
 from .mechanics.statics import pushover as pushover
 from .rigs.actuator import Actuator as Actuator
+from .rigs.dampers.catalogue import load_damper as load_damper
 from .rigs.dampers.devices import BoucWen as BoucWen
 from .rigs.dampers.devices import Viscous as Viscous
-from .rigs.dampers.friction import load_damper as load_damper
 from .rigs.sensors import Sensor as Sensor
 from .simulation.compensators import AdaptiveTimeSeries as AdaptiveTimeSeries
 from .simulation.compensators import PolynomialExtrapolation as PolynomialExtrapolation

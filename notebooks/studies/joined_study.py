@@ -17,7 +17,7 @@ from scipy.stats import qmc
 import hybridlab as hl
 from hybridlab.arrays import Array
 from hybridlab.files import bundled
-from hybridlab.rigs.dampers.friction import ConstantLuGre
+from hybridlab.rigs.dampers.devices import ConstantLuGre
 from hybridlab.units import KN
 
 Experiment = Callable[..., dict[str, Any]]
