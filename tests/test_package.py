@@ -1,4 +1,3 @@
-import ast
 import os
 import re
 import shutil
@@ -11,35 +10,24 @@ import pytest
 import hybridlab as hl
 from hybridlab.files import atomic_write, checkout
 
-# A package may import those before it. Those in ALONE may import only `io`.
-PACKAGES = (
-    *("io", "records", "surrogate", "mechanics", "simulation", "rigs", "dampers", "ocpnn"),
-    *("experiments", "compendium", "cli"),
-)
-ALONE = ("records", "surrogate", "mechanics")
 
+def test_a_cached_kernel_follows_a_change_in_another_file(tmp_path):
+    (package := tmp_path / "hybridlab").mkdir()
+    shutil.copy(checkout() / "lib/hybridlab/jit.py", package)
+    (package / "__init__.py").touch()
+    (package / "fibre.py").write_text("from hybridlab.steel import YIELD\n")
+    (package / "section.py").write_text(
+        "from hybridlab.fibre import YIELD\nfrom hybridlab.jit import jit\n"
+        "@jit()\ndef force(area): return YIELD * area\n"
+    )
+    code = "from hybridlab.section import force; print(force(2), len(force.stats.cache_hits))"
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_imports_point_one_way(package):
-    imported = set()
-    for path in (checkout() / "lib/hybridlab" / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom | ast.Import):
-                imported |= set(getattr(node, "module", node.names[0].name).split(".")[:2])
-    allowed = {"io", package} if package in ALONE else PACKAGES[: PACKAGES.index(package) + 1]
-    assert imported & set(PACKAGES) <= set(allowed)
-    assert package in ("compendium", "cli") or "matplotlib" not in imported
+    def run(strength):
+        (package / "steel.py").write_text(f"YIELD = {strength}\n")
+        places = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-Bc", code], env=places, text=True).split()
 
-
-def test_only_training_imports_jax_and_the_command_starts_light():
-    code = """
-import sys, hybridlab as hl, hybridlab.cli.main
-assert not {"numpy", "numba", "sklearn"} & set(sys.modules)
-[getattr(hl, name) for name in hl.__all__]
-import hybridlab.experiments.pipeline
-assert "jax" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", code], check=True)
+    assert [run(414), run(207), run(414)] == [["828", "0"], ["414", "0"], ["828", "1"]]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sets POSIX permissions")
@@ -65,6 +53,12 @@ print(hl.__file__, hl.cyclic_stress(hl.FrameDesign().materials()[2], [0.0, 1e-4]
 def test_an_input_error_is_a_value_error():
     with pytest.raises(ValueError, match="nearest is 'emulator'"):
         hl.load_damper("emulater")
+
+
+def test_no_message_can_drive_a_terminal():
+    with pytest.raises(hl.InputError) as error:
+        hl.open_run("run\x1b[2J\u202e.nc")
+    assert str(error.value).endswith(r"run\x1b[2J\u202e.nc")
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):

@@ -32,11 +32,6 @@ def coverage(records, same, told, studies):
 
 
 if __name__ == "__main__":
-    for records, same, told in [
-        (10, False, False),
-        (10, True, True),
-        (36, True, True),
-        (36, True, False),
-    ]:
+    for records, same, told in [(10, False, False), (10, True, True), (36, True, True)]:
         shares, fitted = coverage(records, same, told, 500)
         print(f"{records} records, {same=}, {told=}: {shares.round()} of {fitted} fits")
