@@ -34,6 +34,8 @@ _PER_SECOND_SQUARED = re.compile(
 )
 _SYMBOLS = {name.lower(): name for table in UNITS.values() for name in table if name[1:] != "N"}
 _SYMBOLS["kn"] = "kN"  # mN and MN differ by their case alone, so "mn" is neither
+# How a heading ends if its numbers are not in a unit that can be converted.
+_UNCONVERTED = re.compile(r"(?i:[ _/](mv|volts?|counts|kg|ton(?:ne|f)?s?)|(?:/ ?| in )(v))$|_(V)$")
 
 
 def tidy(text: str) -> str:
@@ -54,10 +56,14 @@ def split_heading(heading: str) -> tuple[str, str]:
     heading = heading[:200]
     if brackets := list(re.finditer(r"[(\[{<（]([^()\[\]{}<（]*?)[)\]}>）]", heading)):
         last = next((found for found in brackets if symbol(found[1])), brackets[-1])
-        return (heading[: last.start()] + heading[last.end() :]).strip(), last[1].strip()
+        if re.match(r" ?[x×*] ?10", rest := heading[last.end() :]):  # a scale belongs to the unit
+            return heading[: last.start()].strip(), last[1].strip() + rest
+        return (heading[: last.start()] + rest).strip(), last[1].strip()
     for joint in re.finditer(r"(?: in |[_/ ,]|-(?=\w\w))+", heading):
         if symbol(heading[joint.end() :]):
             return heading[: joint.start()], heading[joint.end() :]
+    if found := _UNCONVERTED.search(heading):
+        return heading[: found.start()].rstrip(" /").removesuffix(" in"), "".join(found.groups(""))
     return heading, ""
 
 
@@ -66,7 +72,10 @@ def unit_size(what: str, quantity: str, stated: Sequence[str], given: str | None
     sizes = UNITS[quantity]
     names = [symbol(unit) or unit for unit in stated]
     if unknown := [name for name in names if name not in sizes]:
-        raise InputError(f"its {what} units are {unknown[0]!r}, not one of {', '.join(sizes)}")
+        raise InputError(
+            f"its {what} units are {unknown[0]!r}, not one of {', '.join(sizes)}: convert the "
+            "numbers, or rename the column if that is no unit"
+        )
     found = {sizes[name] for name in names}
     if given is None:
         return found.pop() if len(found) == 1 else None

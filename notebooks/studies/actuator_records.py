@@ -7,6 +7,7 @@ import numpy as np
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, naming
 from hybridlab.laboratory.external import external_file
+from hybridlab.laboratory.tables.clock import even_step, uneven
 from hybridlab.laboratory.tables.table import read_table
 from hybridlab.laboratory.tables.text import read_content, read_pages
 from hybridlab.units import MM
@@ -31,7 +32,6 @@ def read_actuator_test(path: str | Path) -> tuple[Array, Array, float]:
         time, command, position = (table.numbers(table.places[name], name) for name in UNITS)
         if len(time) < 2:
             raise InputError("it needs at least two rows of numbers")
-        dt = (time[-1] - time[0]) / (len(time) - 1)
-        if not np.abs(time - time[0] - dt * np.arange(len(time))).max() < dt / 4:
-            raise InputError("its time must rise in even steps")
-    return command * MM, position * MM, float(dt)
+        if not (dt := even_step(time)):
+            raise uneven(time, table.lines)
+    return command * MM, position * MM, dt

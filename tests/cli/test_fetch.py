@@ -6,12 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from hybridlab import InputError
 from hybridlab.cli import fetch as fetching
 from hybridlab.laboratory.external import (
     PEER,
     Entry,
-    external_file,
     is_genuine,
     manifest,
     reason_to_skip,
@@ -81,7 +79,7 @@ def test_a_cut_or_corrupt_download_leaves_no_file_and_the_rest_go_on(server, tmp
 
 
 def test_a_stalled_file_does_not_stop_the_later_ones(server, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(fetching, "TIMEOUT", 0.5)
+    monkeypatch.setattr(fetching, "TIMEOUT", 0.3)
     wanted = entries(server, "brfd/stalled", "brfd/silent", "brfd/good", "mr/flaky")
     assert not fetching.fetch(wanted, tmp_path)
     assert names(tmp_path) == ["flaky", "good"]
@@ -144,16 +142,6 @@ def test_only_that_very_record_passes_under_its_name(server, tmp_path, text, kep
     assert fetching.fetch(entries(server, KOBE), tmp_path)
     assert (tmp_path / KOBE).read_text() == (text if kept else CONTENT.decode())
     assert kept or (tmp_path / f"{KOBE}.replaced").read_text() == text
-
-
-def test_another_record_under_the_papers_name_is_not_used_in_silence(tmp_path, monkeypatch):
-    monkeypatch.setenv("HYBRIDLAB_DATA", str(tmp_path))
-    (tmp_path / "records").mkdir()
-    (tmp_path / KOBE).write_text(peer_file("Imperial Valley-02, 5/19/1940, El Centro, 180", 0.28))
-    with pytest.warns(UserWarning, match="not the accelerogram"):
-        external_file(KOBE)
-    with pytest.raises(InputError, match="not the accelerogram"):
-        external_file(KOBE, strict=True)
 
 
 def test_peers_own_files_are_known_by_their_content(external, tmp_path):

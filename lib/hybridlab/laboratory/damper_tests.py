@@ -1,19 +1,18 @@
 """Laboratory tests of a damper."""
 
 import json
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_choice, check_count, check_positive, naming
+from hybridlab.errors import InputError, check_choice, check_count, check_positive, naming, warn
+from hybridlab.laboratory.tables.clock import even_step, on_even_clock
 from hybridlab.laboratory.tables.headings import is_time
+from hybridlab.laboratory.tables.statements import named_units, scaling, stated_step
 from hybridlab.laboratory.tables.table import Table, read_table
-from hybridlab.laboratory.tables.text import read_content, read_pages
-from hybridlab.laboratory.tables.timestamps import even_clock, even_step, stated_step
-from hybridlab.quantities import unit_size
+from hybridlab.laboratory.tables.text import Page, read_content, read_pages
+from hybridlab.quantities import UNITS, unit_size
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.units import INCH, KIP, LBF
 
@@ -37,7 +36,8 @@ def read_damper_test(
     units
         Of `"time"`, `"deformation"`, `"force"` and `"tension"`, where the file does not state
         them: for example `{"time": "s", "deformation": "mm", "force": "kN"}`. A unit that
-        disagrees with the file's is refused.
+        disagrees with the file's is refused. If its header speaks of scaling or converting, they
+        must say what the numbers are as they stand.
     columns
         The headings, where they differ from `time`, `deformation`, `force`, `tension_1` (taut under
         a negative force) and `tension_2`: for example `{"force": "Load"}`. Or every column's place
@@ -55,7 +55,7 @@ def read_damper_test(
     Warns
     -----
     UserWarning
-        If extra or repeated samples had to be put on an even clock. A pause is refused.
+        If unevenly stamped rows were put on an even clock, which keeps their peaks.
 
     Examples
     --------
@@ -72,7 +72,7 @@ def read_damper_test(
     columns = {check_choice("column", name, COLUMNS): own for name, own in (columns or {}).items()}
     dt = None if dt is None else check_positive("dt", dt)
     with naming(path):
-        pages = read_pages(read_content(path), decimal)
+        pages = read_pages(read_content(path))
         by_heading = all(isinstance(own, str) for own in columns.values())
         tensions = "tension" in units or "tension_1" in columns or "tension_2" in columns
         find = _by_heading if by_heading else _by_place
@@ -88,8 +88,10 @@ def read_damper_test(
         if any(times):
             time = table.numbers(places["time"], "the time", stamps=True)
             time *= 1.0 if ":" in times[0] else _unit(table, places["time"], "time", units)
-            step, series = _evenly(path, time, table.lines, series, dt)
-        elif not (step := stated_step(table.above()) or dt or 0.0):
+            if not (step := even_step(time, dt)):
+                step, series = on_even_clock(time, table.lines, series)
+                warn(f"{path}: its time is uneven, so it was put on an even clock of {step:g} s")
+        elif not (step := stated_step(table.above() + table.among()) or dt):
             raise InputError(
                 f"it lacks {columns.get('time', 'time')}: name it in columns, or pass dt"
             )
@@ -101,7 +103,7 @@ def read_damper_test(
 
 
 def _by_heading(
-    pages: list[list[str]], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
+    pages: list[Page], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
 ) -> tuple[Table, dict[str, int]]:
     headings = {name: str(columns.get(name, name)) for name in COLUMNS}
     needed = [headings[name] for name in COLUMNS[1 : 5 if tensions else 3]]
@@ -119,7 +121,7 @@ def _by_heading(
 
 
 def _by_place(
-    pages: list[list[str]], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
+    pages: list[Page], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
 ) -> tuple[Table, dict[str, int]]:
     names = COLUMNS[0 if "time" in columns else 1 : 5 if tensions else 3]
     places = {name: check_count(f"the column of {name}", columns.get(name)) - 1 for name in names}
@@ -132,33 +134,26 @@ def _by_place(
 
 
 def _unit(table: Table, place: int, name: str, units: Mapping[str, str]) -> float:
+    """The size of a column's unit. A sentence in the preamble can gainsay one, but not give it."""
     key, stated = name.partition("_")[0], table.units(place)
-    size = unit_size(name, QUANTITIES[key], stated, units.get(key))
-    if len(set(stated)) > 1 and not unit_size(name, QUANTITIES[key], stated, None):
+    quantity, given = QUANTITIES[key], units.get(key)
+    if name == "time" and table.heading(place) == "X_Value" and not (stated or given):
+        return 1.0  # LabVIEW's time is always in seconds
+    if stated and not unit_size(name, quantity, stated, None):
         raise InputError(f"it gives its {name} both in {' and '.join(dict.fromkeys(stated))}")
-    if name == "time" and table.heading(place) == "X_Value":
-        size = size or 1.0  # LabVIEW's time is always in seconds
+    size = unit_size(name, quantity, stated, given)
+    cure = f"add that to units, under {key!r}"
     if size is None:
-        raise InputError(f"it states no unit for its {name}: add that to units, under {key!r}")
+        raise InputError(f"it states no unit for its {name}: {cure}")
+    named = named_units(table.preamble(), quantity)
+    sizes = UNITS[quantity]
+    others = [f"line {n} names {unit}" for unit, n in named.items() if sizes[unit] != size]
+    if others and len(others) == len(named) and not stated:
+        raise InputError(f"{others[0]}, not {given}: if its {name} is in {given}, delete that line")
+    doubts = [scaling(table.above() + table.among()), *others]
+    if not given and (doubt := next(filter(None, doubts), "")):
+        raise InputError(f"{doubt}. If its {name} is in {stated[0]} as it stands, {cure}")
     return size
-
-
-def _evenly(
-    path: str | Path, time: Array, lines: list[int], series: list[Array], dt: float | None
-) -> tuple[float, list[Array]]:
-    """The step and the series, joined by straight lines on an even clock if they are not on one."""
-    try:
-        return even_step(time, lines, jitter=0.3, expected=dt), series  # loggers stamp a bit late
-    except InputError:
-        clock = even_clock(time, lines)
-    step, last = float(f"{clock[1] - clock[0]:.9g}"), np.append(np.diff(time) > 0, True)
-    odd = int(np.abs(np.diff(time) - step).argmax()) + 1
-    warnings.warn(
-        f"{path}: its time is uneven, as at line {lines[odd]}, so its {len(time)} rows were "
-        f"interpolated to {len(clock)} on an even clock with a step of {step:g} s",
-        stacklevel=3,
-    )
-    return step, [np.interp(clock, time[last], values[last]) for values in series]
 
 
 def read_brfd_test(path: str | Path) -> DamperTest:

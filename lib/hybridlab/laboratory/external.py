@@ -2,7 +2,6 @@
 
 import csv
 import os
-import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,19 +56,16 @@ def data_folder() -> Path:
     return Path(pooch.os_cache("hybridlab"))
 
 
-def external_file(name: str, *, strict: bool = False) -> Path:
-    """The path of one of the manifest's files, which must be there.
-
-    An accelerogram that is not the one named gets a warning, or with `strict` an InputError.
-    """
+def external_file(name: str, *, strict: bool = True) -> Path:
+    """The path of one of the manifest's files. An accelerogram must be the one that it names."""
     path = data_folder() / name
     if not path.is_file():
         raise MissingData(f"{path} is missing: run `hybridlab fetch`")
     if name in PEER and not any(is_genuine(e, path) for e in manifest() if e.file == name):
-        doubt = f"{path} is not the accelerogram that its name says: run `hybridlab fetch`"
-        if strict:
-            raise InputError(doubt)
-        warnings.warn(doubt, stacklevel=3)
+        raise InputError(
+            f"{path} is not the accelerogram that its name says: run `hybridlab fetch`, or put "
+            "PEER's own unscaled file there. To use another record, give its path as the record"
+        )
     return path
 
 
@@ -82,12 +78,12 @@ def is_genuine(entry: Entry, path: Path) -> bool:
 
 
 def _is_peers(path: Path, year: str, station: str, component: str, peak: float) -> bool:
-    _, title, _, size, *rows = path.read_text("latin-1").split("\n")
+    _, title, _, size, *rows = filter(str.strip, path.read_text("latin-1").split("\n"))
     values = [abs(float(word)) for row in rows for word in row.split()]
     return (
         year in title
-        and station in title
-        and title.rpartition(",")[2].strip() == component
+        and station.lower() in title.lower()
+        and title.rpartition(",")[2].strip().zfill(3) == component.zfill(3)
         and f"NPTS={len(values)}," in size.replace(" ", "")
         and abs(max(values) / peak - 1) < 0.02
     )

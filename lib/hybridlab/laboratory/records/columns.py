@@ -8,72 +8,93 @@ import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.laboratory.records.statements import Channel, Header, read_header
+from hybridlab.laboratory.records.channel import Channel, described
+from hybridlab.laboratory.tables.clock import even_step, is_clock, uneven
 from hybridlab.laboratory.tables.headings import COMPONENT, INDEX, OTHERS, is_time
+from hybridlab.laboratory.tables.statements import scaling, stated_counts, stated_step
 from hybridlab.laboratory.tables.table import UNKNOWN_FORM, Table
 from hybridlab.laboratory.tables.text import uncommented
-from hybridlab.laboratory.tables.timestamps import even_step, is_clock
 from hybridlab.quantities import UNITS, split_heading, symbol, tidy, unit_size
 
 MOST_COLUMNS = 200  # more can only be one series, running along its lines
-_UNIT_LIKE = re.compile(r"[a-zµμ]+|.*[/%^].*|m?V|LSB|k?Hz|.*[ -]g|[x×*] ?10.*")
+_UNIT_LIKE = re.compile(r"[a-zµμ]+|.*[/%^].*|m?V|LSB|k?Hz|.*[ -]g|.*[x×*] ?10.*")
+_SPECTRAL = re.compile(r"(?i)period|freq|p?sa\b|f\W+hz")
 _NEXT_SERIES = re.compile(r"(?i) *[#%!/]\W*(chan\w*\W+\d|component|velocity|displacement)")
 
 
 def column_channels(table: Table, dt: float | None, along_lines: bool) -> list[Channel]:
     """The table's series: one for each column beside the time, or all its values in turn."""
-    _check_is_record(table, dt)
-    table, header = _in_pairs(table), read_header(table.above())
+    _check_is_record(table)
+    table = _in_pairs(_below_sizes(table, dt))
+    whole, counts = described(table.above()), stated_counts(table.above())
+    whole.doubt = whole.doubt or scaling(table.among())
     if table.width <= MOST_COLUMNS and len(table.rows) > 1:
-        clocks = _clocks(table, dt or header.step)
-        if clocks or (not along_lines and _side_by_side(table, header)):
-            _check_count(header, len(table.rows), table)
-            # A heading speaks for its own column, and the other lines for all.
-            common = read_header(
-                x for x in table.above() if x[0] < table.top + (not table.headings)
-            )
-            common.step = _step(table, clocks[0], header, dt) if clocks else header.step
-            filled = [i for i in range(table.width) if i not in clocks and any(table.cells(i))]
-            if not (channels := {i: _channel(table, i, common) for i in filled}):
-                raise InputError("it has a column of time, but none of acceleration")
-            # Beside a column that is headed as an acceleration, one of temperatures is no channel.
-            headed = [c for i, c in channels.items() if _is_headed(table, i) and not c.header.other]
-            # With no clock, the headings may be a title with a comma in it, so the caller is asked.
-            bare = [i for i in filled if len(table.sample(i)) and not table.units(i)]
-            sure = clocks or all(_is_headed(table, i) for i in bare)
-            return headed if headed and sure else list(channels.values())
-    _check_count(header, sum(map(len, table.rows)), table)
-    return [Channel(header, partial(table.numbers, None))]
+        clocks = _clocks(table, dt or whole.step)
+        if clocks or (not along_lines and _side_by_side(table, counts)):
+            _check_count(counts, len(table.rows), table)
+            step = _step(table, clocks[0], dt) if clocks else whole.step
+            common = replace(described(table.preamble()), step=step, doubt=whole.doubt)
+            return _columns(table, clocks, common)
+    _check_count(counts, sum(map(len, table.rows)), table)
+    return [replace(whole, read=partial(table.numbers, None))]
 
 
-def _check_is_record(table: Table, dt: float | None) -> None:
-    """Refuse a spectrum, and what would be strung into the record from above or below it."""
-    above, line, opening = table.above(), table.lines[0], table.sample(None)
-    spectral = table.width > 1 and any(
-        re.match(r"(?i)period|freq|p?sa\b|f\W+hz", h) for h in table.headings
-    )
+def _columns(table: Table, clocks: list[int], common: Channel) -> list[Channel]:
+    """A channel for each column. Beside a headed acceleration, one of temperatures is none."""
+    filled = [i for i in range(table.width) if i not in clocks and any(table.cells(i))]
+    if not (channels := {i: _channel(table, i, common) for i in filled}):
+        raise InputError("it has a column of time, but none of acceleration")
+    headed = [each for i, each in channels.items() if _is_headed(table, i) and not each.other]
+    # With no clock, the headings may be a title with a comma in it, so the caller is asked.
+    bare = [i for i in filled if len(table.sample(i)) and not table.units(i)]
+    sure = clocks or all(_is_headed(table, i) for i in bare)
+    return headed if headed and sure else list(channels.values())
+
+
+def _check_is_record(table: Table) -> None:
+    """Refuse a spectrum, a table on its side, a spoilt first value and a second series."""
+    above, opening = table.above(), table.sample(None)
+    spectral = table.width > 1 and any(map(_SPECTRAL.match, table.headings))
     if spectral or (any("spectr" in text.lower() for _, text in above) and (opening >= 0).all()):
         raise InputError(f"it is a spectrum, not an acceleration history: see line {above[-1][0]}")
     if len(table.rows) < 5 and table.width > 8 and is_clock(opening[: table.width]):
-        raise InputError(f"time runs along line {line}: put it in a column")
-    if table.width == 1 and len(table.rows) > 11:
-        first, *others = (row[0] for row in table.rows[:12])
-        if first.isdecimal() and 0 < len(table.rows) - float(first) < 3:
-            raise InputError(f"line {line} seems to count the values: put # before it")
-        if len(first) < min(map(len, others)) and dt in opening[:1]:
-            raise InputError(f"line {line} seems to be the time step: put # before it")
-        # A spoilt first value looks like a title, but for its decimals.
-        decimals = max(len(first.replace(",", ".").partition(".")[2]), 3)
-        spoilt = (
-            rf"(?i)(?!.*([=:]|dt|step|pga|peak|max))\S*? ?[-+]?\d*[.,]\d{{{decimals}}}(?!\d) ?\S*"
-        )
+        raise InputError(f"time runs along line {table.lines[0]}: put it in a column")
+    if table.width == 1 and len(table.rows) > 11 and above:
+        # It looks like a title, but for its decimals.
+        decimals = max(len(table.rows[0][0].replace(",", ".").partition(".")[2]), 3)
+        spoilt = rf"(?i)(?!.*([=:]|dt|step|pga|peak|max))\S*? ?[-+]?\d*[.,]\d{{{decimals}}} ?\D*"
         if sum(text[0] == "#" for _, text in above) == 1 == len(above) - len(table.headings):
             spoilt += "|#+"  # a cell that was too narrow, since it rules nothing off
-        if above and re.fullmatch(spoilt, text := uncommented(above[-1][1][:300]).strip()):
+        if re.fullmatch(spoilt, text := uncommented(above[-1][1][:300]).strip()):
             raise InputError(f"line {above[-1][0]} has {text[:30]!r} where a number belongs")
-    for number in np.setdiff1d(np.arange(line, table.lines[-1]), np.array(table.lines), True):
-        if _NEXT_SERIES.match(table.source[number - 1][:300]):
+    for number, line in table.among():
+        if number < table.lines[-1] and _NEXT_SERIES.match(line[:300]):
             raise InputError(f"line {number} starts another series: save each on its own")
+
+
+def _below_sizes(table: Table, dt: float | None) -> Table:
+    """The table without the bare count and step that many programs write above the values.
+
+    They are passed over if the values and their clock bear both out, and else refused.
+    """
+    rows = max(3 - table.width, 1)  # that hold the first two numbers
+    cells, numbers = table.cells(None, rows)[:2], table.sample(None)[:2].tolist()
+    rest = replace(table, lines=table.lines[rows:], rows=table.rows[rows:])
+    if table.headings[1:] or len(rest.rows) < 5 or len(numbers) < 2:
+        return table
+    values = sum(map(len, rest.rows))
+    sizes = {len(rest.rows), values, values // 2 if table.width > 1 else values}
+    steps = [dt or 0, *np.diff(rest.sample(0)[:2])]
+    for cell, count, other in zip(cells, numbers, numbers[::-1], strict=True):
+        if cell.isdecimal() and any(abs(count - size) <= 1 for size in sizes):
+            if count in sizes and table.width < 3 and other and np.isclose(other, steps).any():
+                return rest
+            if not even_step(table.sample(0)[:3]):
+                line = table.lines[cells.index(cell) * (rows - 1)]
+                raise InputError(f"line {line} seems to count the values: put # before it")
+    if table.width == 1 and numbers[0] == dt and len(cells[0]) < min(map(len, rest.cells(0, 10))):
+        raise InputError(f"line {table.lines[0]} seems to be the time step: put # before it")
+    return table
 
 
 def _in_pairs(table: Table) -> Table:
@@ -121,16 +142,16 @@ def _is_headed(table: Table, column: int) -> bool:
     return named or any(symbol(unit) in UNITS["acceleration"] for unit in table.units(column))
 
 
-def _side_by_side(table: Table, header: Header) -> bool:
+def _side_by_side(table: Table, counts: list[int]) -> bool:
     """Whether each column may be a series, as against one series that runs along the lines."""
     width = table.width
     if width == 1:
         return _is_headed(table, 0)
-    if table.headings or len(table.rows) in header.counts:
+    if table.headings or len(table.rows) in counts:
         return True
     values = table.numbers(None)
     whole = values[: len(values) // width * width].reshape(-1, width)
-    if len(whole) < 2 or any(0 <= len(values) - count < 2 for count in header.counts):
+    if len(whole) < 2 or any(0 <= len(values) - count < 2 for count in counts):
         return False
     # A sample is nearer to the next in time than to any other.
     down, across = np.abs(np.diff(whole, axis=0)).mean(), np.abs(np.diff(whole)).mean()
@@ -146,44 +167,49 @@ def _units(table: Table, column: int) -> list[str]:
     return known + [u for u in units if not symbol(u) and _UNIT_LIKE.fullmatch(u)]
 
 
-def _channel(table: Table, column: int, common: Header) -> Channel:
-    """What the file says of all its columns, overruled by this one's heading and unit."""
+def _channel(table: Table, column: int, common: Channel) -> Channel:
+    """What the file says of all its columns, with this one's heading and unit."""
     name, stated = table.heading(column), _units(table, column)
     if stated and not split_heading(name)[1]:
         name = f"{name} ({stated[0]})".strip()
-    own = read_header([(0, name)])
+    own = described([(0, name)]).units
     kinds = [kind for kind, pattern in OTHERS.items() if pattern.search(name)]
     kinds = [] if "acc" in name.lower() else kinds
     kinds += ["displacement" for unit in stated if symbol(unit) in UNITS["length"]]
     kinds += ["velocity" for unit in stated if tidy(unit).endswith("/s")]
-    header = replace(common, name=name or f"column {column + 1}")
-    header.units = own.units or stated or common.units
-    if kinds or own.units or "acc" in name.lower():
-        header.other = f"line {table.top or 1} says it is a {kinds[0]}" if kinds else ""
-    return Channel(header, partial(table.numbers, column))
+    channel = replace(common, name=name or f"column {column + 1}")
+    channel.read = partial(table.numbers, column)
+    # Beside a known unit, a word describes the column, but a scale is part of the unit.
+    if units := own + [unit for unit in stated if symbol(unit) or "10" in unit or not own]:
+        channel.units = units + [unit for unit in common.units if symbol(unit)]
+    if kinds or own or "acc" in name.lower():
+        channel.other = f"line {table.top or 1} says it is a {kinds[0]}" if kinds else ""
+    return channel
 
 
-def _step(table: Table, column: int, header: Header, dt: float | None) -> float | None:
-    """The step of the time column. One that only counts the rows gives none."""
+def _step(table: Table, column: int, dt: float | None) -> float | None:
+    """The step of the time column. One that only counts the rows leaves it to the header."""
     time, name = table.numbers(column, stamps=True), table.heading(column)
-    stamped = ":" in table.rows[0][column]
+    stamped, stated = ":" in table.rows[0][column], stated_step(table.above())
+    unit = unit_size("time", "time", [] if stamped else _units(table, column), None) or 1.0
+    if not (step := even_step(time, (stated or dt or 0) / unit)):
+        raise uneven(time, table.lines)
     counted = _counts(time[:100]) or INDEX.match(name)
     if counted and not (stamped or is_time(name) or table.units(column)):
-        even_step(time, table.lines)
-        return header.step
-    unit = unit_size("time", "time", [] if stamped else _units(table, column), None) or 1.0
-    step = unit * even_step(time, table.lines, expected=(header.step or dt or 0) / unit)
-    if header.step and abs(header.step / step - 1) > 5e-3:
-        raise InputError(f"its header gives a step of {header.step:g} s, but its times {step:g} s")
-    return step
+        return stated
+    if stated and abs(stated / (unit * step) - 1) > 5e-3:
+        raise InputError(
+            f"its header gives a step of {stated:g} s, but its times {unit * step:g} s"
+        )
+    return unit * step
 
 
-def _check_count(header: Header, count: int, table: Table) -> None:
+def _check_count(counts: list[int], count: int, table: Table) -> None:
     """A count often leaves out the sample at time zero, and a header may keep an earlier one."""
-    if not header.counts or any(0 <= count - stated < 2 for stated in header.counts):
+    if not counts or any(0 <= count - stated < 2 for stated in counts):
         return
-    promise = f"its header promises {max(header.counts)} values, but it holds {count}"
-    if count < max(header.counts):
+    promise = f"its header promises {max(counts)} values, but it holds {count}"
+    if count < max(counts):
         raise InputError(f"it is cut short at line {table.lines[-1]}: {promise}")
-    if count / max(header.counts) in (2, 3):  # such as acceleration, velocity and displacement
+    if count / max(counts) in (2, 3):  # such as acceleration, velocity and displacement
         raise InputError(f"{UNKNOWN_FORM} ({promise})")

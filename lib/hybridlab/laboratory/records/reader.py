@@ -1,22 +1,21 @@
 """Read an accelerogram file, whose form is judged from its content."""
 
 import hashlib
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from hybridlab.errors import InputError, check_count, check_positive, naming
+from hybridlab.errors import InputError, check_count, check_positive, naming, warn
 from hybridlab.experiments.records import make_record
+from hybridlab.laboratory.records.channel import Channel
 from hybridlab.laboratory.records.columns import column_channels
 from hybridlab.laboratory.records.formats import archive_channels
 from hybridlab.laboratory.records.seismic import seismic_channels
-from hybridlab.laboratory.records.statements import Channel
 from hybridlab.laboratory.tables.table import read_table
 from hybridlab.laboratory.tables.text import read_content, read_pages
-from hybridlab.quantities import unit_size
+from hybridlab.quantities import symbol, unit_size
 from hybridlab.units import G
 
 HIGHEST_PEAK = 2.5  # g; only a handful of records pass it
@@ -38,7 +37,8 @@ def read_record(
     """Read an accelerogram from a file.
 
     The step and the units are never guessed. What the file does not state must be given, and what
-    is given must agree with it.
+    is given must agree with it. If its header speaks of scaling or converting, `units` must say
+    what the numbers are as they stand.
 
     Parameters
     ----------
@@ -69,7 +69,7 @@ def read_record(
     Warns
     -----
     UserWarning
-        If the peak is implausible, or the values never change sign.
+        If the peak is implausible.
 
     Examples
     --------
@@ -85,30 +85,31 @@ def read_record(
         dt = None if dt is None else check_positive("dt", dt)
         channel = None if channel is None else check_count("channel", channel, low=0)
         channels, archived = _accelerations(content, dt, channel)
-        names = [each.header.name or f"channel {n}" for n, each in enumerate(channels, 1)]
+        names = [each.name or f"channel {n}" for n, each in enumerate(channels, 1)]
         number = _choose(names, 1 if archived and channel is None else channel)
-        header, values = channels[number - 1].header, channels[number - 1].read()
-        if len(values) < 2:
+        chosen = channels[number - 1]
+        if len(values := chosen.read()) < 2:
             raise InputError("it holds fewer than two values")
-        step = _step(header.step, dt, names)
-        values = _unit(header.units, units, names) * values
+        step = _step(chosen.step, dt, names)
+        values = _unit(chosen, units, names) * values
+        peak = np.abs(values).max() / G
+        if not (LOWEST_STATED_PEAK if chosen.units else LOWEST_PEAK) <= peak <= HIGHEST_PEAK:
+            slip = f"a peak of {peak:.3g} g is implausible; check the units"
+            if chosen.doubt:
+                raise MissingOption(f"{chosen.doubt}, and {slip}", "units", names)
+            warn(f"{path}: {slip}")
+        if len(values) > 20 and (values.min() > 0 or values.max() < 0):
+            raise InputError(
+                "its values never change sign, as a ground acceleration does: if it is no "
+                "spectrum, subtract its offset, such as gravity"
+            )
         record = make_record(
             values, step, Path(path).name, sha256=hashlib.sha256(content).hexdigest()
         )
     if len(channels) > 1:
-        name = f" ({header.name})" if header.name else ""
+        name = f" ({chosen.name})" if chosen.name else ""
         record.attrs["title"] += f", channel {number} of {len(channels)}{name}"
         record.attrs["channels"] = names
-    peak = np.abs(values).max() / G
-    if not (LOWEST_STATED_PEAK if header.units else LOWEST_PEAK) <= peak <= HIGHEST_PEAK:
-        warnings.warn(
-            f"{path}: a peak of {peak:.3g} g is implausible; check the units", stacklevel=2
-        )
-    elif len(values) > 20 and (values.min() > 0 or values.max() < 0):
-        warnings.warn(
-            f"{path}: its values never change sign; check for a spectrum or an offset",
-            stacklevel=2,
-        )
     return record
 
 
@@ -120,9 +121,9 @@ def _accelerations(
         pages = read_pages(content)
         archived = [each for page in pages for each in archive_channels(page)]
     channels = archived or column_channels(read_table(pages), dt, along_lines=channel == 0)
-    if accelerations := [each for each in channels if not each.header.other]:
+    if accelerations := [each for each in channels if not each.other]:
         return accelerations, bool(archived)
-    raise InputError(f"it holds no acceleration: {channels[0].header.other}")
+    raise InputError(f"it holds no acceleration: {channels[0].other}")
 
 
 def _choose(names: list[str], number: int | None) -> int:
@@ -155,10 +156,14 @@ def _step(stated: float | None, given: float | None, names: list[str]) -> float:
     return stated
 
 
-def _unit(stated: list[str], given: str | None, names: list[str]) -> float:
-    if size := unit_size("acceleration", "acceleration", stated, given):
+def _unit(channel: Channel, given: str | None, names: list[str]) -> float:
+    size = unit_size("acceleration", "acceleration", channel.units, given)
+    if size and (given or not channel.doubt):
         return size
-    if stated:
-        both = " and ".join(dict.fromkeys(stated))
-        raise MissingOption(f"it names the units {both}: pass units to choose", "units", names)
-    raise MissingOption('it states no units: pass units, such as "g" or "m/s2"', "units", names)
+    cause, cure = "it states no units", 'such as "g" or "m/s2"'
+    if channel.doubt:
+        cause, cure = channel.doubt, "to read its numbers as they stand; apply any factor yourself"
+    elif channel.units:
+        both = dict.fromkeys(symbol(unit) or unit for unit in channel.units)
+        cause, cure = f"it names the units {' and '.join(both)}", "to say which its numbers are in"
+    raise MissingOption(f"{cause}: pass units, {cure}", "units", names)

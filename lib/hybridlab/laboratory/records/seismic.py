@@ -10,12 +10,11 @@ import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.laboratory.records.statements import Channel, Header
+from hybridlab.laboratory.records.channel import Channel
 from hybridlab.laboratory.tables.text import MOST_VALUES, check_size, read_pages
 
 _NAMES = {"KNET": "K-NET or KiK-net", "SAC": "SAC", "SACXY": "SAC", "MSEED": "miniSEED"}
 _SAC_QUANTITIES = {6: "displacement", 7: "velocity", 50: "voltage"}  # the codes of its field IDEP
-_SAC_ACCELERATION = 8
 
 
 def seismic_channels(content: bytes) -> list[Channel]:
@@ -29,7 +28,7 @@ def seismic_channels(content: bytes) -> list[Channel]:
             f"it is a {_NAMES[form]} file, which needs ObsPy: pip install obspy"
         ) from None
     if form == "KNET":
-        content = "\n".join(filter(str.strip, read_pages(content)[0])).encode()
+        content = "\n".join(filter(str.strip, read_pages(content)[0].lines)).encode()
 
     def read(headonly: bool) -> Any:
         # Given a name, ObsPy would take it for a pattern or an address, so it gets the bytes.
@@ -49,10 +48,7 @@ def seismic_channels(content: bytes) -> list[Channel]:
     traces = read(False)
     names = [trace.id for trace in traces]
     pieces = {trace.id: trace for trace in reversed(traces)}
-    return [
-        Channel(_header(pieces[name]), partial(_values, pieces[name], names.count(name)))
-        for name in dict.fromkeys(names)
-    ]
+    return [_channel(pieces[name], names.count(name)) for name in dict.fromkeys(names)]
 
 
 def _form(content: bytes) -> str:
@@ -61,23 +57,24 @@ def _form(content: bytes) -> str:
         return "KNET"
     if re.match(rb"[\d \0]{6}[DRQMV][ \0]", head) and (b"\0" in head or head[6:11] == b"V 010"):
         return "MSEED"
-    if head[304:308] in (
-        b"\6\0\0\0",
-        b"\0\0\0\6",
-        b"\7\0\0\0",
-        b"\0\0\0\7",
-    ):  # its header's version
+    if head[304:308].strip(b"\0") in (b"\6", b"\7"):  # its header's version, in either byte order
         return "SAC"
     return "SACXY" if head.count(b" -12345.0") > 10 and b"\n-12345  " in head else ""
 
 
-def _header(trace: Any) -> Header:
+def _channel(trace: Any, pieces: int) -> Channel:
     """Only K-NET has units. SAC's rule of nm/s² is seldom kept, and miniSEED has none."""
     stats = trace.stats
-    header = Header(trace.id, ["m/s2"] if "knet" in stats else [], float(f"{stats.delta:.7g}"))
+    channel = Channel(trace.id, ["m/s2"] if "knet" in stats else [], float(f"{stats.delta:.7g}"))
+    channel.read = partial(_values, trace, pieces)
     if kind := _SAC_QUANTITIES.get(stats.get("sac", {}).get("idep")):
-        header.other = f"its header says it is a {kind}"
-    return header
+        channel.other = f"its header says it is a {kind}"
+    return channel
+
+
+def _is_seismometer(stats: Any) -> bool:
+    """Whether SEED's code for the instrument says so, and no SAC header says "acceleration"."""
+    return stats.channel[1:2] in ("H", "L", "P") and stats.get("sac", {}).get("idep") != 8
 
 
 def _values(trace: Any, pieces: int) -> Array:
@@ -99,7 +96,9 @@ def _values(trace: Any, pieces: int) -> Array:
             f"{trace.id} holds a digitizer's counts: remove the instrument's response in ObsPy, "
             "and save the accelerations as floats with a calibration factor of 1"
         )
-    elif stats.channel[1:2] in ("H", "L") and stats.get("sac", {}).get("idep") != _SAC_ACCELERATION:
-        message = f"{trace.id} is a seismometer's channel: check that it holds acceleration"
-        warnings.warn(message, stacklevel=3)
+    elif _is_seismometer(stats):
+        raise InputError(
+            f"{trace.id} is a seismometer's channel, which holds velocity: differentiate it in "
+            "ObsPy. Once it holds acceleration, save it with an accelerometer's code, such as HNE"
+        )
     return values

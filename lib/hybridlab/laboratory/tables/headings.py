@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from hybridlab.laboratory.tables.text import cells_of
+from hybridlab.laboratory.tables.text import Page
 from hybridlab.quantities import split_heading, symbol, tidy
 
 _TIME = re.compile(r"(t|(\w+[ /]?)?time(stamp)?|tiempo|tempo|temps|zeit|x_value|m?s)(?![^\W\d_])")
@@ -19,10 +19,12 @@ OTHERS = {
     "displacement": re.compile(r"(?<![a-z])(disp|dis\b|despl)", re.I),
 }
 _FURTHER = re.compile(r"force|load|stroke|deform|exten|period|freq|[(\[]hz", re.I)
-# Such as `dt = 0.02`, `in g` or `Data in g, 0.02 s apart`.
-_STATEMENT = re.compile(r"(?i)(?!\W*column)[^\t,;|]*?(=|: )|\W*in \S+$|[^,]*, 0\.\d+ s[^,]*$")
+# Such as `dt = 0.02`, `in g`, `Data in g, 0.02 s apart` or `Data in g, converted to gal`.
+_STATEMENT = re.compile(
+    r"(?i)(?!\W*column|\W*units?:.*\w[,; ]+\w)[^\t,;|]*?(=|: )|\W*in \S+$"
+    r"|[^,]*, (0\.\d+ s|\w+ (to|from|by) )[^,]*$"
+)
 EVENTS = re.compile("comment|event", re.I)  # a logger's last column, which is mostly blank
-Cut = tuple[str, list[str]]  # a separator, and the cells that it gives
 
 
 def is_time(heading: str) -> bool:
@@ -37,27 +39,8 @@ def is_heading(name: str) -> bool:
     return bool(named or is_time(name) or INDEX.match(name) or (bare and symbol(unit)))
 
 
-def rows_naming(lines: Sequence[str], names: Sequence[str]) -> Iterator[tuple[int, Cut]]:
-    """Each way to cut the lines that hold one of the names. Quoted headings may be wrapped."""
-    held = ""
-    for top, line in enumerate(lines, 1):
-        held = f"{held[:20_000]} {line}" if held.count('"') % 2 else line
-        for whole in dict.fromkeys([line, line if held.count('"') % 2 else held]):
-            if any(_key(name) in _key(whole.replace('""', '"')) for name in names):
-                yield from ((top, cut) for cut in _cuts(whole))
-
-
-def _cuts(line: str) -> Iterator[Cut]:
-    """Each way to cut a line of headings. NumPy writes them as a comment."""
-    line = re.sub(r"(?i)^[#%!/ ]*(columns?\s*:)?", "", line[:20_000].rstrip())
-    yield from ((each, cells_of(line, each)) for each in "\t;,|" if each in line)
-    for gap in (r"\s\s+", r"(?<=[)\]])\s+", r"(?<!\s)\s++(?![(\[])"):
-        if len(row := re.split(gap, line.strip())) > 1 and '"' not in line:
-            yield " ", row
-    yield from ((each, cells_of(line, each)) for each in " ,")
-
-
-def _key(name: str) -> str:
+def plain(name: str) -> str:
+    """A name as it is compared, whatever its case, and with any joint between its words."""
     folded = unicodedata.normalize("NFKC", name[:20_000]).casefold().lstrip("#% ")
     return " ".join(folded.replace("_", " ").replace("-", " ").split())
 
@@ -65,37 +48,38 @@ def _key(name: str) -> str:
 def find_names(row: list[str], names: Sequence[str]) -> dict[str, list[int]]:
     """Where each name stands in this row: by its exact spelling if possible, else loosely."""
     texts = [cell[:200] for cell in row[:500]]
-    keys = list(map(_key, texts))
-    bare = [_key(split_heading(t)[0]) if t[-4:] not in ("_min", "-min") else "" for t in texts]
+    keys = list(map(plain, texts))
+    bare = [plain(split_heading(t)[0]) if t[-4:] not in ("_min", "-min") else "" for t in texts]
     places: dict[str, list[int]] = {}
     for name in names:
-        for wanted, spellings in ((name, texts), (_key(name), keys), (_key(name), bare)):
+        for wanted, spellings in ((name, texts), (plain(name), keys), (plain(name), bare)):
             found = [i for i, spelling in enumerate(spellings) if spelling == wanted]
             if found := [i for i in found if texts[i] == name or texts[i] not in names]:
                 places.setdefault(name, found)
     return places
 
 
-def cut_labels(line: str, width: int) -> list[str]:
+def cut_labels(page: Page, index: int, width: int) -> list[str]:
     """A line of headings or units, cut into one for each column if it can be."""
+    line = page.lines[index][:5000]
     if _STATEMENT.match(line[:300]):
         return []
-    for separator, row in _cuts(line):
-        # A title may happen to have as many words as there are columns.
-        is_words = separator == " " and not re.search(r"\S\s\s+\S", line[:5000])
-        timed = row and is_time(row[0]) and not re.search("(?i)history|series", line)
-        telling = row and (timed or all(map(is_heading, row)) or are_units(row))
-        fits = len(row) == width if separator == " " else _fits(row, width)
-        if fits and (telling or not is_words):
+    for separator, row in page.cuts(index):
+        if not row:
+            continue
+        timed = is_time(row[0])
+        if separator == " ":  # a title may happen to have as many words as there are columns
+            telling = all(map(is_heading, row)) or are_units(row) or re.search(r"\S\s\s+\S", line)
+            timed = timed and not re.search("(?i)history|series", line)
+            fits = len(row) == width and bool(telling or timed)
+        elif len(row) > width:  # the last column may be blank
+            fits = timed or bool(EVENTS.match(row[-1]))
+        else:  # and columns may come in pairs of time and value
+            paired = timed and len(row) == 2 and width % 2 == 0
+            fits = len(row) == width or paired or (len(row) > 1 and are_units(row))
+        if fits:
             return row
     return []
-
-
-def _fits(headings: list[str], width: int) -> bool:
-    """Whether these can label so many columns. The last may be blank, or they may come in pairs."""
-    if len(headings) > width or (len(headings) == 2 < width and width % 2 == 0):
-        return is_time(headings[0]) or bool(EVENTS.match(headings[-1]))
-    return len(headings) == width or (len(headings) > 1 and are_units(headings))
 
 
 def are_units(row: list[str]) -> bool:

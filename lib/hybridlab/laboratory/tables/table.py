@@ -4,90 +4,89 @@ A table is found under the headings that the caller names, or else where its num
 could be read in two ways is refused. Messages name the line, and `naming` adds the file.
 """
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.laboratory.tables import text
+from hybridlab.laboratory.files import unguard
+from hybridlab.laboratory.tables.clock import STAMP, stamp_seconds
 from hybridlab.laboratory.tables.headings import (
     EVENTS,
     are_units,
     cut_labels,
     find_names,
     is_heading,
-    rows_naming,
+    plain,
 )
-from hybridlab.laboratory.tables.text import cells_of, is_number, uncommented
-from hybridlab.laboratory.tables.timestamps import STAMP, stamp_seconds, stated_step
+from hybridlab.laboratory.tables.numbers import decimal_mark, is_cut, is_number, read_numbers
+from hybridlab.laboratory.tables.text import ERROR, HEAD, Page, uncommented
 from hybridlab.quantities import split_heading, symbol
 
-HEAD = 1000  # a table must start within so many lines
 UNKNOWN_FORM = "its form is not known, so save the series that you want as a plain column"
-_GAP = re.compile(rf"{text.ERROR}|=\w|-?1\.#|1e\d|(?i:[-+]?(nan|inf|infinity|n/?a|null|none)$)")
+_GAP = re.compile(rf"{ERROR}|=\w|-?1\.#|1e\d|(?i:[-+]?(nan|inf|infinity|n/?a|null|none)$)")
 _FOOTER = re.compile(r"\W*(end|eof)\b.*|[-=*_`~\s]{3,}", re.I)
-# How a heading ends if its numbers are scaled, or are not yet in a unit that we can convert.
-_UNCONVERTED = re.compile(
-    r"(?i)(?<=[ _/])(?:mv|volts?|counts|kg|ton(?:ne|f)?s?)$|(?:(?<=/ )|(?<= in ))v$"
-    r"|(?<=[)\]] )[x×*] ?10.*"
-)
-# Text that a spreadsheet would run as a formula, or turn into a number, perhaps already guarded.
-_AT_RISK = re.compile(r"(?is)'*\s*([=+\-@\t\r#].*|[$(]?[\d.,][\d\s.,:/%e+\-)]*|true|false)")
 
 
 @dataclass
 class Table:
     """Rows of cells, and what stands above them."""
 
-    source: Sequence[str]  # all the page's lines
+    page: Page
     separator: str
     top: int = 0  # the line of the headings, from 1, below which any units stand
     headings: list[str] = field(default_factory=list)
     places: dict[str, int] = field(default_factory=dict)  # of the columns that were sought by name
-    unit_rows: list[list[str]] = field(default_factory=list)
+    unit_rows: dict[int, list[str]] = field(default_factory=dict)  # by line
     lines: list[int] = field(default_factory=list)  # of each row
     rows: list[tuple[str, ...]] = field(default_factory=list)
+    skipped: list[int] = field(default_factory=list)  # comments and headers among the rows
     width: int = 0
     decimal: str | None = "."  # None if the numbers do not tell
 
     def above(self) -> list[tuple[int, str]]:
         """The numbered lines before the first row."""
         stop = self.lines[0] - 1 if self.lines else 0
-        return [(n, line) for n, line in enumerate(self.source[:stop], 1) if line.strip()]
+        return [(n, line) for n, line in enumerate(self.page.lines[:stop], 1) if line.strip()]
+
+    def among(self) -> list[tuple[int, str]]:
+        """The numbered lines that were passed over after the first row."""
+        return [(n, self.page.lines[n - 1]) for n in self.skipped]
+
+    def preamble(self) -> list[tuple[int, str]]:
+        """The lines above that speak of the whole table, as headings and rows of units do not."""
+        labels = {self.top if self.headings else 0, *self.unit_rows}
+        return [(n, line) for n, line in self.above() if n not in labels]
 
     def heading(self, column: int) -> str:
         return self.headings[column] if column < len(self.headings) else ""
 
-    def cells(self, column: int | None) -> list[str]:
+    def cells(self, column: int | None, stop: int | None = None) -> list[str]:
         """One column, or with None every cell in reading order."""
         if column is None:
-            return list(chain.from_iterable(self.rows))
-        return [row[column] if column < len(row) else "" for row in self.rows]
+            return list(chain.from_iterable(self.rows[:stop]))
+        return [row[column] if column < len(row) else "" for row in self.rows[:stop]]
 
     def texts(self, name: str) -> list[str]:
         """A named column as text, which is blank if the table has no such column."""
-        return list(map(_unguard, self.cells(self.places.get(name, self.width))))
+        return [str(unguard(cell)) for cell in self.cells(self.places.get(name, self.width))]
 
     def units(self, column: int) -> list[str]:
         """The units that a column's heading and the rows of units give it, known or not."""
-        cells = [row[column] for row in self.unit_rows if column < len(row)]
+        cells = [row[column] for row in self.unit_rows.values() if column < len(row)]
         stated = [cell if symbol(cell) else split_heading(cell)[1] or cell for cell in cells]
         stated.append(split_heading(self.heading(column))[1])
         # Such words as (filtered) describe the column, as does a word beside a known unit.
         stated = [unit for unit in stated if not re.fullmatch(r"(?i)[-=_()\s]*|raw|\w+ed", unit)]
-        unconverted = _UNCONVERTED.findall(self.heading(column)[:200])
-        return ([unit for unit in stated if symbol(unit)] or stated) + unconverted
+        return [unit for unit in stated if symbol(unit)] or stated
 
     def sample(self, column: int | None) -> Array:
         """Enough of a column's numbers to tell what they are, without the gaps."""
-        values = self._read(Table((), "", rows=self.rows[:2000]).cells(column)[:5000], True)
+        values = self._read(self.cells(column, 2000)[:5000], stamps=True)
         return values[np.abs(values) < 1e30]
 
     def numbers(
@@ -96,7 +95,7 @@ class Table:
         """A column's finite numbers. If allowed, `blanks` become NaN and clock `stamps` seconds."""
         cells = self.cells(column)
         # A typed table is too short, and too loosely formatted, to show that it is cut.
-        if len(cells) > (20 if self.places else 0) and text.is_cut(cells, self.source[-1]):
+        if len(cells) > (20 if self.places else 0) and is_cut(cells, self.page.lines[-1]):
             raise InputError(f"it is cut short: line {self.lines[-1]} stops at {cells[-1][:30]!r}")
         values = self._read(cells, stamps)
         # Fortran programs mark a gap with about the largest number that they can hold.
@@ -108,15 +107,10 @@ class Table:
         return values
 
     def _read(self, cells: list[str], stamps: bool) -> Array:
-        if stamps and STAMP.search(cells[0]):
+        if stamps and cells and STAMP.search(cells[0]):
             return stamp_seconds(cells)
-        values = text.read_numbers(cells, mark := self.decimal or ".")
         # Under no headings, 1,234 among decimal points is likelier a slip than a thousand.
-        if not self.decimal:
-            values[["." in cell or "," in cell for cell in cells]] = np.nan
-        elif not self.places and (other := ".,".replace(mark, "")) in "".join(cells):
-            values[[other in cell and mark not in cell for cell in cells]] = np.nan
-        return values
+        return read_numbers(cells, self.decimal, thousands=bool(self.places))
 
     def _fault(self, line: int, cell: str, name: str) -> str:
         cause = ""
@@ -136,7 +130,7 @@ class Table:
 
 
 def read_table(
-    pages: Sequence[Sequence[str]],
+    pages: Sequence[Page],
     columns: Sequence[str] = (),
     optional: Sequence[str] = (),
     decimal: str | None = None,
@@ -155,60 +149,41 @@ def read_table(
     if not (table.rows or columns):
         raise InputError("it holds no series of numbers")
     _check_width(table)
-    table.unit_rows = list(_unit_rows(table))
+    table.unit_rows = dict(_unit_rows(table))
     while not columns and all(not row[0] and row[1:] for row in table.rows):  # a margin
         table.rows, table.width = [row[1:] for row in table.rows], table.width - 1
-        table.headings, *table.unit_rows = (row[1:] for row in [table.headings, *table.unit_rows])
+        table.headings = table.headings[1:]
+        table.unit_rows = {line: row[1:] for line, row in table.unit_rows.items()}
     numeric = [table.cells(table.places[name]) for name in columns] or table.rows
     # Semicolons suggest a continental spreadsheet, in which 1.250 may be a thousand and more.
     doubtful = ".," if columns and table.separator == ";" else ","
-    table.decimal = decimal or text.decimal_mark(chain.from_iterable(numeric), doubtful)
+    table.decimal = decimal or decimal_mark(chain.from_iterable(numeric), doubtful)
     return table
 
 
-def _unit_rows(table: Table) -> Iterator[list[str]]:
-    """The rows between the headings and the numbers, and any above that name each column's unit."""
-    for number, line in table.above():
-        bare = re.sub(r"(?i)^[#%!/ ]*(units?: )?", "", line[:20_000])
-        row = cells_of(bare, table.separator)
-        if len(row) < 2 or table.separator == " ":
-            row = cut_labels(bare, table.width) or row
-        if row[:1] == ["Y_Unit_Label"]:  # LabVIEW's, in its preamble
-            yield ["", *row[1:]]
-        elif number <= table.top:
-            is_whole = len(row) == table.width > 1 and not re.match(r"in \S+$", bare)
-            if is_whole and row != table.headings and all(map(symbol, row)):
-                yield row
-        elif row != table.headings:
-            is_remark = len(row) == 1 < table.width and not any(map(symbol, row[0].split()[:50]))
-            if are_units(row) or (uncommented(line).strip() and not is_remark):
-                yield row
-
-
-def read_block(lines: Sequence[str], start: int, stop: int) -> Table:
+def read_block(page: Page, start: int, stop: int) -> Table:
     """The bare numbers of `lines[start:stop]`."""
-    body = _bare(lines[start:stop])
-    table = _fill(Table(lines, _separator(body)), body, start)
+    table = _fill(Table(page, page.separator(start, stop)), start, stop)
     table.rows = [row if row[0] or not row[1:] else row[1:] for row in table.rows]  # a margin
-    table.decimal = text.decimal_mark(chain.from_iterable(table.rows))
+    table.decimal = decimal_mark(chain.from_iterable(table.rows))
     return table
 
 
-def _by_name(
-    pages: Sequence[Sequence[str]], columns: Sequence[str], optional: Sequence[str]
-) -> list[Table]:
+def _by_name(pages: Sequence[Page], columns: Sequence[str], optional: Sequence[str]) -> list[Table]:
     tables, missing = [], list(columns)
     for page in pages:
+        head = (plain(line.replace('""', '"')) for line in page.lines[:HEAD])
+        naming = [i for i, line in enumerate(head) if any(plain(name) in line for name in columns)]
+        cuts = [(i + 1, *cut) for i in naming for cut in page.cuts(i)]
         # Spaces are tried last, since a title may use the names as words.
-        cuts = sorted(rows_naming(page[:HEAD], columns), key=lambda found: found[1][0] == " ")
-        for top, (separator, row) in cuts:
-            found = find_names(list(map(_unguard, row)), [*columns, *optional])
+        for top, separator, row in sorted(cuts, key=lambda cut: cut[1] == " "):
+            found = find_names(list(map(unguard, row)), [*columns, *optional])
             missing = min(missing, lacks := [n for n in columns if n not in found], key=len)
             if not lacks:
                 if twice := [name for name, places in found.items() if len(places) > 1]:
                     raise InputError(f"line {top}: two columns are named {twice[0]}")
                 table = Table(page, separator, top, row, {n: at for n, (at,) in found.items()})
-                tables.append(_fill(table, page[top:], top, [found[name][0] for name in columns]))
+                tables.append(_fill(table, top, numeric=[found[name][0] for name in columns]))
                 _check_is_first(table)
                 break
     if not tables:
@@ -220,24 +195,21 @@ def _by_name(
 
 def _check_is_first(table: Table) -> None:
     """Refuse to start at a later block, as when the first one's headings differ or are lost."""
-    rows = (cells_of(line, table.separator) for line in table.source[: table.top - 1])
-    full = {
-        line: row[0]
-        for line, row in enumerate(rows, 1)
-        if len(row) == table.width and all(map(_is_value, filter(None, row)))
-    }
+    rows = {i + 1: table.page.row(i, table.separator) for i in range(table.top - 1)}
+    full = {n: row[0] for n, row in rows.items() if len(row) == table.width and _are_values(row)}
     # A preamble may have a few rows of settings, or Instron's results for specimens 1, 2, 3...
     if len(full) > 4 and list(full.values()) != [str(n + 1) for n in range(len(full))]:
         raise InputError(f"line {min(full)} starts rows above the headings on line {table.top}")
 
 
-def _by_numbers(lines: Sequence[str]) -> Table:
-    table = Table(lines, _separator(body := _bare(lines)))
-    head = [cells_of(line, table.separator) for line in body[:HEAD]]
+def _by_numbers(page: Page) -> Table:
+    table = Table(page, page.separator())
+    indices = range(min(HEAD, len(page.lines)))
+    head = [_without_comment(page.row(i, table.separator)) for i in indices]
     if not (numeric := [i for i, row in enumerate(head) if any(map(is_number, row))]):
         return table
     # If every row has words, as with a column of notes, start from the last and go up.
-    start = next((i for i in numeric if all(map(_is_value, filter(None, head[i])))), numeric[-1])
+    start = next((i for i in numeric if _are_values(head[i])), numeric[-1])
     table.width = len(head[start])
     for above in reversed([i for i in range(start) if head[i]]):
         if not _is_row(head[above], table.width):
@@ -245,19 +217,23 @@ def _by_numbers(lines: Sequence[str]) -> Table:
         start = above
     # One or two rows right above the numbers may be their headings and their units.
     table.top = start
-    for index in [i for i in range(start) if re.search(r"\w", lines[i])][:-3:-1]:
-        row = cut_labels(lines[index], table.width)
+    for index in [i for i in range(start) if re.search(r"\w", page.lines[i])][:-3:-1]:
+        row = cut_labels(page, index, table.width)
         if table.top == start and are_units(row):
             table.top = index
         elif row and (table.top < start or any(map(is_heading, row))):
             table.top, table.headings = index + 1, row
         if table.headings or not row:
             break
-    return _fill(table, body[start:], start)
+    return _fill(table, start)
 
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or bool(_GAP.match(cell) or STAMP.search(cell))
+
+
+def _are_values(cells: Sequence[str]) -> bool:
+    return all(map(_is_value, filter(None, cells)))
 
 
 def _is_row(cells: list[str], width: int) -> bool:
@@ -272,68 +248,31 @@ def _is_row(cells: list[str], width: int) -> bool:
     return not values or (2 * sum(values) > len(values) and not is_title)
 
 
-def _separator(lines: Sequence[str]) -> str:
-    """The separator that leaves the most digits in cells that are numbers."""
-    sample = [line[:1000] for line in lines[:HEAD] if re.search(r"\d", line)]
-    sample = [line for line in sample if re.match(r"\W*\d", line)][-30:] or sample[-30:]
-
-    def digits(separator: str) -> int:
-        cells = chain.from_iterable(cells_of(line, separator) for line in sample)
-        return sum(map(str.isdecimal, "".join(filter(is_number, cells))))
-
-    joined = "\n".join(map(str.rstrip, sample))
-    present = [each for each in ";|\t," if each in joined]
-    # Tabs can mark a blank cell, but only if they are not there just to align the columns.
-    if len({line.count("\t") for line in sample[:-1]}) > 1 or re.match(r".*\S *\t *\t", joined):
-        present = [each for each in present if each != "\t" or text.NOT_NUMERIC.search(joined)]
-    # With one comma a line, it is a decimal mark unless the number before it keeps rising.
-    if not re.search(r"\.|,.*,|,(?!\d)", joined):
-        firsts = text.read_numbers([line.partition(",")[0] for line in sample], ".")
-        if len(firsts) < 2 or np.mean(np.diff(firsts) > 0) < 0.7:
-            present = [each for each in present if each != ","]
-    return max([*present, " "], key=digits)
-
-
-def _bare(lines: Sequence[str]) -> list[str]:
-    joined = "".join(lines)
-    bare = map(uncommented, lines) if any(mark in joined for mark in "#%!/") else lines
-    return [line.rstrip(",;| ") for line in bare]  # MATLAB closes a row with ;
-
-
-def _fill(table: Table, body: Sequence[str], start: int, numeric: Sequence[int] = ()) -> Table:
+def _fill(table: Table, start: int, stop: int | None = None, numeric: Sequence[int] = ()) -> Table:
     """Read the rows, but no units, comments, closing END, or header repeated before a block."""
-    rows, separator, last = table.rows, table.separator, len(table.headings) - 1
+    page, rows, last = table.page, table.rows, len(table.headings) - 1
     table.width = table.width or last + 1
-    notes = set(range(last + 1)) - set(numeric) if numeric else set()  # in which # is only text
     events = last > 0 and EVENTS.match(table.heading(last))
-    repeats: set[tuple[str, ...]] = set()
-    titles: set[str] = set()
-    for line, cells in text.split_rows(body, separator, start):
-        if numeric and uncommented(source := table.source[line - 1]) != source:
-            cells = _without_comment(cells, notes, numeric, line)
-        if events and cells[last:] and not is_number(cells[last]):
-            del cells[last:]
-        if not (row := tuple(cells)):
+    commented = any(mark in "".join(page.lines[start:stop]) for mark in "#%!/")
+    header: set[tuple[str | None, ...]] = set()
+    for line, cells in page.rows(table.separator, start, stop):
+        if not cells:
             continue
-        if not "-." <= row[0] < ":":  # else it opens with a number, as nearly every row does
-            if row[0] == "Delta_X":  # LabVIEW's step, which must not change
-                stated_step([*table.above(), (line, table.source[line - 1])])
-            is_rule = row[0][:3] == "###" and len(row) == 1 < table.width  # not a wide number
-            if row in repeats or row[0] in titles or is_rule:
-                continue
+        if commented and uncommented(source := page.lines[line - 1]) != source:
+            cells = _without_comment(cells, numeric, table.width, line)
+        # Nearly every row opens with a number, and then is neither a header nor a rule of #.
+        if not cells or (not "-." <= cells[0] < ":" and _is_aside(cells, header, table.width)):
+            table.skipped += [line] if rows else []
+            continue
+        if events and cells[last:] and not is_number(cells[last]):
+            cells = cells[:last]
         if not rows:
-            found = [row[i] for i in numeric if i < len(row)]
-            found = found if any(found) else list(filter(is_number, row[:1]))
-            if numeric and not any(_GAP.match(c) or re.match(r"\W*\d(?!/)", c) for c in found):
-                continue  # units, such as kN or 1/s
-            head = [cells_of(t, separator) for t in table.source[: line - 1] if table.headings]
-            repeats = {tuple(each) for each in head if not all(map(_is_value, each))}
-            repeats.add(tuple(table.headings[: last if events else None]))
-            # Such lines as `Data Acquisition  Time: 1.5 s` differ from block to block.
-            titles = {r[0] for r in repeats if r and r[0][:1].isalpha() and any(map(_is_value, r))}
-            titles = set() if row[0][:1].isalpha() else titles
+            if numeric and not _opens_rows(cells, numeric):
+                continue
+            above = (page.row(i, table.separator) for i in range(line - 1) if table.headings)
+            header = {_wording(row) for row in above if not _are_values(row)} - {_wording(cells)}
         table.lines.append(line)
-        rows.append(row)
+        rows.append(tuple(cells))
     while rows and _FOOTER.fullmatch(" ".join(rows[-1])):
         if numeric and any(map(is_number, rows[-1])):  # a specimen named `End plate`
             break
@@ -341,20 +280,62 @@ def _fill(table: Table, body: Sequence[str], start: int, numeric: Sequence[int] 
     return table
 
 
+def _opens_rows(cells: list[str], numeric: Sequence[int]) -> bool:
+    """Whether a line under the headings holds values, and not such units as kN or 1/s."""
+    found = [cells[i] for i in numeric if i < len(cells)]
+    found = found if any(found) else list(filter(is_number, cells[:1]))
+    return any(_GAP.match(cell) or re.match(r"\W*\d(?!/)", cell) for cell in found)
+
+
+def _wording(cells: list[str]) -> tuple[str | None, ...]:
+    """What stays the same in `Data Acquisition  Time: 1.5 s` from one block to the next."""
+    return tuple(None if _is_value(cell) else cell for cell in cells)
+
+
+def _is_aside(cells: list[str], header: set[tuple[str | None, ...]], width: int) -> bool:
+    is_rule = cells[0][:3] == "###" and len(cells) == 1 < width  # else it is too wide a number
+    return is_rule or bool(header and _wording(cells) in header)
+
+
 def _without_comment(
-    cells: list[str], notes: set[int], numeric: Sequence[int], line: int
+    cells: list[str], numeric: Sequence[int] = (), width: int = 0, line: int = 0
 ) -> list[str]:
-    """A row up to its comment. A label, as in `#A4,100,600,1187`, does not start one."""
+    """A row up to its comment. Beside `numeric` columns are notes and labels, such as `#A4`."""
+    notes = set(range(width)) - set(numeric) if numeric else set()
     numbers = sum(is_number(cells[i]) for i in numeric if i < len(cells))
     if cells and not uncommented(cells[0] or "-") and not (numbers and re.match(r"#\w", cells[0])):
         if 0 in notes and numbers == len(numeric):
             raise InputError(f"line {line} may be a comment or a row: delete it, or its first mark")
         return []
     for i, cell in enumerate(cells):
-        bare = uncommented(cell).strip()
+        bare = uncommented(cell)
         if bare != cell and i not in notes and (i or bare) and cell[-2:] != " %":
-            return [*cells[:i], bare] if bare else cells[:i]
+            cells = [*cells[:i], bare.rstrip(";\t ")]
+            while cells and not cells[-1]:
+                cells.pop()
+            break
     return cells
+
+
+def _unit_rows(table: Table) -> Iterator[tuple[int, list[str]]]:
+    """The rows between the headings and the numbers, and any above that name each column's unit."""
+    for number, line in table.above():
+        row = table.page.row(number - 1, table.separator)
+        if row[:1] == ["Y_Unit_Label"]:  # LabVIEW's, in its preamble
+            yield number, ["", *row[1:]]
+            continue
+        if len(row) < 2 or table.separator == " " or not uncommented(line).strip() or ":" in row[0]:
+            row = cut_labels(table.page, number - 1, table.width) or row
+        if not row or row == table.headings:
+            continue
+        if number <= table.top:
+            is_whole = len(row) == table.width > 1 and not re.match(r"\W*in \S+$", line)
+            if is_whole and all(map(symbol, row)):
+                yield number, row
+        else:
+            is_remark = len(row) == 1 < table.width and not any(map(symbol, row[0].split()[:50]))
+            if are_units(row) or (uncommented(line).strip() and not is_remark):
+                yield number, row
 
 
 def _check_width(table: Table) -> None:
@@ -372,16 +353,3 @@ def _check_width(table: Table) -> None:
     if len(odd) > 2 or (len(odd) == 2 and widths[odd[0]] == widths[-1]):
         raise InputError(f"{UNKNOWN_FORM} ({found} where most have {table.width})")
     raise InputError(f"{found} where others have {table.width}: mend it, or put # before it")
-
-
-def csv_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
-    """CSV that Excel opens with its accents, and in which text cannot turn into a formula."""
-    text = io.StringIO()
-    for row in rows:
-        guarded = [f"'{c}" if isinstance(c, str) and _AT_RISK.fullmatch(c) else c for c in row]
-        csv.writer(text).writerow(guarded)
-    return text.getvalue().encode("utf-8-sig", errors="replace")
-
-
-def _unguard(text: str) -> str:
-    return text[1:] if text.startswith("'") and _AT_RISK.fullmatch(text) else text

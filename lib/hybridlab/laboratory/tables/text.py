@@ -1,4 +1,4 @@
-"""From a user's file to lines, cells and numbers."""
+"""From a user's file to pages of lines and cells."""
 
 import csv
 import io
@@ -7,38 +7,115 @@ import os
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from charset_normalizer import from_bytes
 
-from hybridlab.arrays import Array
 from hybridlab.errors import InputError
+from hybridlab.laboratory.tables.numbers import NOT_NUMERIC, Stored, is_number, read_numbers
 
 MOST_BYTES = 50_000_000  # an hour at 500 Hz, with its times, takes 40 MB
 MOST_LINES, MOST_VALUES = 2_000_000, 8_000_000
+HEAD = 1000  # a table must start within so many lines
 _WIDE = [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
-ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", *_WIDE]
-NOT_NUMERIC = re.compile(r"""[^\d\s.,;|"'+\-−eEdD]""")
+_ENCODINGS = ["ascii", "utf_8", "cp1252", "latin_1", *_WIDE]
 
 # A spreadsheet's #N/A, #DIV/0! or ######## is a missing value, and does not start a comment.
 ERROR = r"#(?:N/?[AVD]\b|[A-Z/0¡¿]{3,12}[!?]|#{2,24}+(?=$|[\s,;]++-?[\d.]++(?!\s[a-z])))"
 _COMMENT = re.compile(rf'(?:^"?|(?<=[\s,;]))(?!{ERROR})(?:[#%!]|//)')
+_QUOTED = re.compile(r'(?m)(?:^|(?<=[,;\t|])) ?"(?:[^"]|"")*+"(?= *(?:[,;\t|]|$))')
 _TOUCHING = re.compile(r"[.,]\d*+(?:[-+−.,]|[eEdD](?: |.\d++\S))")
 _BARE_JOINT = re.compile(r"[.,]\d++(?:[eEdD][-+−]?\d++)?[.,]\d")
 # A sign after a decimal starts the next value, unless it is an exponent that has lost its E.
 _SIGN_JOINT = re.compile(r"([.,]\d*+(?:[eEdD][-+−]?\d++|(?![-+−]\d{2,3}(?![\d.,]))))(?=[-+−])")
-_NUMBERS = {
-    mark: re.compile(
-        rf"([+-]?)([1-9]\d{{0,2}}(?:[\s'’{other}]\d{{3}})+|\d*+)(?:[{mark}](\d*+))?"
-        rf"(?:[eEdD]([+-]?\d+)|(?(3)([+-]\d{{2,3}})|(?!)))?"
-    )
-    for mark, other in (".,", ",.")
-}
-Row = tuple[int, list[str]]
+Row = tuple[int, list[str]]  # a line's number, from 1, and its cells
+
+
+@dataclass
+class Page:
+    """The lines of a text file. What separates their cells is yet to be found."""
+
+    lines: Sequence[str]
+
+    def rows(self, separator: str, start: int = 0, stop: int | None = None) -> Iterator[Row]:
+        """The rows of `lines[start:stop]`, without the blank cells that end them."""
+        lines = self.lines[start:stop]
+        text, spaced = "\n".join([*lines, ""]), separator == " "
+        marks = {":", "|\n"} if spaced else {" ", "\t", "\xa0", f"{separator}\n"} - {separator}
+        tidy = not any(mark in text for mark in {'"', ",\n", ";\n", *marks})
+        if tidy and not (spaced and _TOUCHING.search(text)):  # as most long files are
+            mark = None if spaced else separator
+            yield from enumerate((line.split(mark) if line else [] for line in lines), start + 1)
+            return
+        prepared = [*(_prepared(line, separator) for line in lines), ""]
+        reader = csv.reader(prepared, delimiter=separator, skipinitialspace=True)
+        for number in range(start + 1, start + 1 + len(lines)):
+            try:
+                cells = _trimmed(next(reader))
+                if start + reader.line_num > number:
+                    raise csv.Error('a quotation is not closed on it; remove a lone " or double it')
+            except csv.Error as error:
+                raise InputError(f"line {number} cannot be split: {error}") from None
+            yield number, cells
+
+    def row(self, index: int, separator: str) -> list[str]:
+        """The cells of one line, or of as much of it as shows what it is."""
+        return cells_of(self.lines[index], separator)
+
+    def cuts(self, index: int) -> Iterator[tuple[str, list[str]]]:
+        """Each separator that a line of headings may have, with the cells that it gives."""
+        # NumPy writes them as a comment.
+        line = re.sub(r"(?i)^[#%!/ ]*((column|unit)s?\s*:)?", "", self.lines[index][:20_000])
+        yield from ((each, cells_of(line, each)) for each in "\t;,|" if each in line.rstrip())
+        for gap in (r"\s\s+", r"(?<=[)\]])\s+", r"(?<!\s)\s++(?![(\[])"):
+            if len(row := re.split(gap, line.strip())) > 1 and '"' not in line:
+                yield " ", row
+        yield from ((each, cells_of(line, each)) for each in " ,")
+
+    def separator(self, start: int = 0, stop: int | None = None) -> str:
+        """The separator that leaves the most digits in cells that are numbers."""
+        head = (uncommented(line[:1000]).rstrip(",;| ") for line in self.lines[start:stop][:HEAD])
+        sample = [line for line in head if re.search(r"\d", line)]
+        sample = [line for line in sample if re.match(r"\W*\d", line)][-30:] or sample[-30:]
+
+        def digits(separator: str) -> int:
+            cells = (cell for line in sample for cell in cells_of(line, separator))
+            return sum(map(str.isdecimal, "".join(filter(is_number, cells))))
+
+        text = "\n".join(map(str.rstrip, sample))
+        present = [each for each in ";|\t," if each in text]
+        # Tabs can mark a blank cell, but only if they are not there just to align the columns.
+        if len({line.count("\t") for line in sample[:-1]}) > 1 or re.match(r".*\S *\t *\t", text):
+            present = [each for each in present if each != "\t" or NOT_NUMERIC.search(text)]
+        # With one comma a line, it is a decimal mark unless the number before it keeps rising.
+        if not re.search(r"\.|,.*,|,(?!\d)", text):
+            firsts = read_numbers([line.partition(",")[0] for line in sample], ".")
+            if len(firsts) < 2 or np.mean(np.diff(firsts) > 0) < 0.7:
+                present = [each for each in present if each != ","]
+        return max([*present, " "], key=digits)
+
+
+@dataclass
+class Sheet(Page):
+    """A workbook's sheet, which comes in cells. Its lines serve only to search it for words."""
+
+    cells: Sequence[list[str]]
+
+    def rows(self, separator: str, start: int = 0, stop: int | None = None) -> Iterator[Row]:
+        return enumerate(self.cells[start:stop], start + 1)
+
+    def row(self, index: int, separator: str) -> list[str]:
+        return self.cells[index]
+
+    def cuts(self, index: int) -> Iterator[tuple[str, list[str]]]:
+        yield "", self.cells[index]
+
+    def separator(self, start: int = 0, stop: int | None = None) -> str:
+        return ""
 
 
 def check_size(size: int, limit: int, what: str) -> None:
@@ -59,14 +136,14 @@ def read_content(path: str | Path) -> bytes:
     return content
 
 
-def read_pages(content: bytes, decimal: str | None = None) -> list[list[str]]:
-    """The lines of a text file, or those of each sheet of a workbook with tabs between cells."""
+def read_pages(content: bytes, decimal: str | None = None) -> list[Page]:
+    """The one page of a text file, or the sheets of a workbook."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("it is an old or protected Excel file: save it as .xlsx or CSV")
     if content.startswith(b"PK\x03\x04"):
-        return list(_sheets(content, decimal))
+        return list(_sheets(content))
     # It takes long runs of signed numbers for a wrong decoding, so it gets short ones and no limit.
-    best = from_bytes(content, chunk_size=32, threshold=math.inf, cp_isolation=ENCODINGS).best()
+    best = from_bytes(content, chunk_size=32, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     text = str(best or "\0")
     if "\0" in text or len(re.findall("[\x01-\x08\x0e-\x19]", text[:2000])) > 2:
         raise InputError("it is a binary file of a form that is not known: save it as CSV")
@@ -75,10 +152,25 @@ def read_pages(content: bytes, decimal: str | None = None) -> list[list[str]]:
     check_size(text.count("\n"), MOST_LINES, "lines")
     apart = np.isin(np.arange(256), list(b" \t\n,;|"))[np.frombuffer(text.encode(), np.uint8)]
     check_size(int(np.count_nonzero(apart[:-1] > apart[1:])), MOST_VALUES, "values")
-    return [text.split("\n")]
+    return [Page(_lines(text))]
 
 
-def _sheets(content: bytes, decimal: str | None) -> Iterator[list[str]]:
+def _lines(text: str) -> list[str]:
+    """The lines, but a row with a break in a quoted cell stands whole in the place of its last."""
+    lines = text.split("\n")
+    line = done = 0
+    for cell in _QUOTED.finditer(text) if '"' in text else ():
+        if "\n" in cell[0]:
+            line, done = line + text.count("\n", done, cell.start()), cell.start()
+            last = line + cell[0].count("\n")
+            first, *others = (re.split("[,;\t|]", each) for each in lines[line : last + 1])
+            # Ditto marks and lone quotation marks would make one cell of several rows.
+            if not any(len(r) >= len(first) and sum(map(is_number, r)) > 1 for r in others):
+                lines[line : last + 1] = [""] * (last - line) + ["\n".join(lines[line : last + 1])]
+    return lines
+
+
+def _sheets(content: bytes) -> Iterator[Sheet]:
     import openpyxl
 
     def read(values: bool) -> Iterator[list[tuple[object, ...]]]:
@@ -96,20 +188,15 @@ def _sheets(content: bytes, decimal: str | None) -> Iterator[list[str]]:
     except Exception as error:  # openpyxl lets through whatever its XML and zip readers raise
         raise InputError(f"it is not a readable Excel workbook: {error}") from None
 
-    def cell(value: object, formula: object, mark: str) -> str:
+    def cell(value: object, formula: object) -> str:
         value = formula if value is None or (stale and value == 0) else value
-        if isinstance(value, int | float):  # a fourth decimal keeps 1.125 from reading as 1125
-            return re.sub(r"\.(\d{3})$", r".\g<1>0", str(value)).replace(".", mark)
-        return "" if value is None else '"{}"'.format(str(value).replace('"', '""'))
+        return Stored(value) if type(value) in (int, float) else "" if value is None else str(value)
 
     for values, formulas in sheets:
         check_size(len(values), MOST_LINES, "lines")
         check_size(sum(map(len, values)), MOST_VALUES, "values")
-        texts = [value for row in values for value in row if isinstance(value, str)]
-        if not (mark := decimal or decimal_mark(texts)):
-            raise InputError("it has numbers such as 1,200 stored as text: set decimal")
-        rows = zip(values, formulas, strict=True)
-        yield ["\t".join(cell(*pair, mark) for pair in zip(*row, strict=True)) for row in rows]
+        cells = [_trimmed(list(map(cell, *row))) for row in zip(values, formulas, strict=True)]
+        yield Sheet(["\t".join(row) for row in cells], cells)
 
 
 def uncommented(line: str) -> str:
@@ -118,50 +205,29 @@ def uncommented(line: str) -> str:
     return line
 
 
-def split_rows(lines: Sequence[str], separator: str, start: int = 0) -> Iterator[Row]:
-    """The line number and the cells of each row, without the blank cells that end it."""
-    joined, done = "\n".join([*lines, ""]), 0
-    quoted, spaced = '"' in joined, separator == " "
-    marks = {'"', ":"} if spaced else {'"', " ", "\t", "\xa0", f"{separator}\n"} - {separator}
-    plain = not any(mark in joined for mark in marks) and not (spaced and _TOUCHING.search(joined))
-
-    def prepared() -> Iterator[str]:
-        for count, line in enumerate(lines):
-            if count == done and (spaced or '"' in line):  # else a quoted cell goes on
-                bare = uncommented(line)
-                remark = line[len(bare) :]
-                if remark.count('"') % 2 and not bare.count('"') % 2:  # as in 2" grips
-                    remark = remark.replace('"', "")
-                line = f"{_spaced(bare)} {remark}".strip() if spaced else bare + remark
-            yield line + "\n"
-
-    reader = csv.reader(lines if plain else prepared(), delimiter=separator, skipinitialspace=True)
-    try:
-        if plain:  # as most long files are
-            yield from enumerate(map(str.split, lines) if spaced else reader, start + 1)
-            return
-        for row in reader:
-            if quoted and _swallows(lines[done : reader.line_num], separator, len(row)):
-                raise csv.Error('a quotation is not closed on it; remove a lone " or double it')
-            done, cells = reader.line_num, list(map(str.strip, row))
-            while cells and not cells[-1]:
-                cells.pop()
-            yield start + done, cells or ([""] if lines[done - 1].strip() == '""' else [])  # a gap
-    except csv.Error as error:
-        line = start + (reader.line_num if plain else done + 1)
-        raise InputError(f"line {line} cannot be split: {error}") from None
-
-
-def _swallows(span: Sequence[str], separator: str, width: int) -> bool:
-    """Whether a lone quotation mark, or a pair of ditto marks, makes one cell of several rows."""
-    rows = (line.split(separator) for line in span[1:])
-    full = any(len(row) >= width and sum(map(is_number, row)) > 1 for row in rows)
-    return full or (len(span) > 1 and "".join(span).count('"') % 2 == 1)
-
-
 def cells_of(line: str, separator: str) -> list[str]:
-    """The cells of one line, or of as much of it as shows what it is."""
-    return next(split_rows([line[:20_000]], separator))[1]
+    line = _prepared(line[:20_000], separator).replace("\n", " ")
+    return _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell if isinstance(cell, Stored) else cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _prepared(line: str, separator: str) -> str:
+    """A line that `csv` can split, without the semicolon by which MATLAB closes a row."""
+    if line.strip() == '""':  # how a lone column marks a gap
+        return "NaN"
+    bare = uncommented(line)
+    remark = line[len(bare) :]
+    if remark.count('"') % 2 and not bare.count('"') % 2:  # as in 2" grips
+        remark = remark.replace('"', "")
+    if separator == " ":
+        return f"{_spaced(bare.rstrip(',;| '))} {remark}".strip()
+    return (bare + remark).removesuffix(";") if line[-2:-1].isdecimal() else bare + remark
 
 
 def _spaced(line: str) -> str:
@@ -175,53 +241,3 @@ def _spaced(line: str) -> str:
             line = " ".join(line[max(i - width, 0) : i] for i in range(len(line), 0, -width)[::-1])
         line = _SIGN_JOINT.sub(r"\1 ", re.sub(r"(?<=[\d.][eEdD]) (?=\d\d)", "+", line))
     return " ".join(line.split())
-
-
-def read_number(cell: str, decimal: str) -> float | None:
-    """A finite number. It may have thousands marks, or Fortran's exponents: 1.5D-3, 0.15-102."""
-    match = _NUMBERS[decimal].fullmatch(cell.strip().replace("−", "-").removeprefix("'"))
-    if not match or not (match[2] or match[3]):
-        return None
-    whole = "".join(filter(str.isdecimal, match[2]))
-    value = float(f"{match[1]}{whole}.{match[3] or 0}e{match[4] or match[5] or 0}")
-    return value if math.isfinite(value) else None
-
-
-def is_number(cell: str) -> bool:
-    return read_number(cell, ".") is not None or read_number(cell, ",") is not None
-
-
-def read_numbers(cells: Sequence[str], decimal: str) -> Array:
-    """Many cells at once. What is not a finite number stays so, or becomes NaN."""
-    text = "".join(cells)
-    if "_" not in text and (decimal == "." or "." not in text):  # else `float` would misread it
-        with suppress(ValueError):
-            pointed = cells if decimal == "." else [cell.replace(",", ".") for cell in cells]
-            return np.array(pointed, dtype=float)
-    return np.array([read_number(cell, decimal) for cell in cells], dtype=float)
-
-
-def decimal_mark(cells: Iterable[str], doubtful: str = ",") -> str | None:
-    """The mark that some number shows. None if only such as 1,200, with a `doubtful` mark, do."""
-    mark: str | None = "."
-    for cell in cells:
-        if "." in cell or "," in cell:
-            marks = [each for each in ".," if read_number(cell, each) is not None]
-            if len(marks) == 1:
-                return marks[0]
-            mark = None if marks and any(each in cell for each in doubtful) else mark
-    return mark
-
-
-def is_cut(cells: Sequence[str], last_line: str) -> bool:
-    """Whether the file stops inside the last of these numbers, as their fixed format shows."""
-    *tails, tail = (cell.replace(",", ".").partition(".")[2] for cell in cells[-200:])
-    last = cells[-1]
-    if last in ("", "0") or NOT_NUMERIC.search(last):  # programs often write zero without decimals
-        return False
-    if len(tails) < 3 or len(set(map(len, tails))) > 1 or len(tail) >= len(tails[0]):
-        return False
-    exponents = not any(map(str.isdecimal, tails))
-    if not last_line.endswith(last):  # the line has its end, so only a lost exponent tells
-        return exponents and last.strip("+-0.,") != "" and not re.search("[eEdD]", last)
-    return exponents or any(each.endswith("0") for each in tails)

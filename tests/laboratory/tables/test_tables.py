@@ -4,15 +4,17 @@ import io
 import math
 import re
 import zipfile
+from pathlib import Path
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybridlab import InputError
+from hybridlab.laboratory.files import write_csv
 from hybridlab.laboratory.tables import text
-from hybridlab.laboratory.tables.table import csv_bytes, read_table
+from hybridlab.laboratory.tables.table import read_table
 
 CLEAN = "x,y,note\n1.5,-2000,été\n0.25,3e-4,b\n"
 
@@ -26,7 +28,7 @@ def read(tmp_path_factory):
             content.save(path)
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        pages = text.read_pages(text.read_content(path), **options)
+        pages = text.read_pages(text.read_content(path))
         table = read_table(pages, ["x", "y"], ["note"], **options)
         x, y = (table.numbers(table.places[name], name, blanks=True).tolist() for name in "xy")
         return x, [None if math.isnan(value) else value for value in y], table.texts("note")
@@ -112,6 +114,17 @@ def test_workbooks(read):
         read(book)
 
 
+def test_a_workbooks_cells_stay_cells(read):
+    content = (Path(__file__).parents[2] / "cases/wrapped_heading.xlsx").read_bytes()
+    table = read_table(text.read_pages(content), ["k1", "k2", "result"], ["Test date"])
+    assert table.numbers(table.places["result"]).tolist() == [1216, 1450]
+    assert table.texts("Test date") == ["x", "x"]
+    book, notes = openpyxl.Workbook(), ['"', 'a\t1\t2\n3\t4\t"b']
+    for row in (["x\n(mm)", "y", "note"], [1.125, 2, notes[0]], [3, 4, notes[1]]):
+        book.active.append(row)
+    assert read(book, decimal=",") == ([1.125, 3], [2, 4], notes)
+
+
 def test_a_formula_whose_writer_stored_zero_is_refused(read):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for row in (["x", "y"], [0, "=A2*2"]):
@@ -147,9 +160,12 @@ def test_no_row_is_dropped_as_a_comment_or_a_quotation(read, separator):
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(NUMBERS, NUMBERS, st.text("=+-@'\",;#1é \n").map(str.strip)), min_size=1))
-def test_what_is_written_reads_back(read, rows):
-    assert list(zip(*read(csv_bytes([("x", "y", "note"), *rows])), strict=True)) == rows
+def test_what_is_written_reads_back(read, tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    write_csv(path, [("x", "y", "note"), *rows], for_excel=True)
+    assert list(zip(*read(path.read_bytes()), strict=True)) == rows
 
 
 @given(

@@ -38,10 +38,15 @@ def test_a_users_own_peer_download_serves_the_paper_edition(tmp_path, monkeypatc
         load_record("Kobe", "paper")
     path = tmp_path / "records" / "RSN1108_KOBE_KBU000.AT2"
     path.parent.mkdir()
-    path.write_text(
-        "PEER\nKobe\nACCELERATION TIME SERIES IN UNITS OF G\nNPTS= 3, DT= .01 SEC\n0 .5 0\n"
-    )
-    np.testing.assert_allclose(load_record("Kobe", "paper"), [0, G / 2, 0])
+    own = "PEER\nKobe Japan, 1/16/1995, Kobe University, 0\nIN UNITS OF G\nNPTS= 3, DT= .01 SEC\n"
+    own += "0 .276 0\n"
+    for text in (own, own.upper().replace("Y, 0", "Y, 000").replace("\n", "\r\n\r\n")):
+        path.write_text(text, newline="")
+        np.testing.assert_allclose(load_record("Kobe", "paper"), [0, 0.276 * G, 0])
+    for text in (own.replace("Kobe University", "Takatori"), own.replace(".276", ".8")):
+        path.write_text(text)
+        with pytest.raises(hl.InputError, match="not the accelerogram that its name says"):
+            load_record("Kobe", "paper")
     assert load_record("Kobe").title.startswith("Sylmar")
 
 
@@ -61,9 +66,3 @@ def test_a_users_file_takes_options_after_its_path(name, tmp_path, monkeypatch):
     ):
         with pytest.raises(hl.InputError, match=cause):
             load_record(name + options)
-
-
-def test_a_step_above_the_values_is_not_read_as_one(tmp_path):
-    (tmp_path / "quake").write_text("0.02\n" + "0.123456\n-0.234567\n" * 10)
-    with pytest.raises(hl.InputError, match="line 1 seems to be the time step"):
-        load_record(f"{tmp_path / 'quake'}, units=g, dt=0.02")

@@ -12,7 +12,7 @@ from hybridlab.units import G
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
-CASES = Path(__file__).parents[1] / "cases"
+CASES = Path(__file__).parents[2] / "cases"
 TIME = 0.01 * np.arange(200)
 MOTION = np.round(np.sin(4 * np.pi * TIME) * np.cos(np.pi * TIME), 5)  # m/s², with no mean
 BOTH = {"dt": 0.01, "units": "m/s2"}
@@ -28,7 +28,6 @@ def assert_motion(record):
     np.testing.assert_allclose([record, record["time"]], [MOTION, TIME], atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:.*never change sign")
 @pytest.mark.parametrize(
     ("name", "units", "size", "skipped", "shape"),
     [
@@ -61,6 +60,8 @@ def test_the_caller_says_that_unclear_values_are_one_series(path):
         ("ends_in_zero.txt", {"units": "g"}, 39, 0.005, 0.062537969953830 * G),
         ("two_counts.dat", {"units": "cm/s2"}, 40, 0.02, 0.28298),
         ("unit_after_words.dat", {}, 40, 0.005, 0.0283),
+        ("step_then_count.txt", {"units": "m/s2", "dt": 0.02}, 10, 0.02, -0.45),
+        ("count_and_step_above_pairs.txt", {"units": "g"}, 8, 0.01, -0.04 * G),
     ],
 )
 def test_a_whole_file_is_not_taken_for_a_faulty_one(name, options, count, dt, second):
@@ -189,6 +190,13 @@ def test_obspy_reads_other_agencies_and_its_lack_is_named(write, form, monkeypat
     monkeypatch.setitem(sys.modules, "obspy", None)
     with pytest.raises(hl.InputError, match=r"it is a .* file, which needs ObsPy: pip install"):
         hl.read_record(path)
+
+
+def test_a_seismometers_channel_is_refused_unless_its_header_says_acceleration(write):
+    for form, channel in (("MSEED", "HHE"), ("SAC", "BLZ"), ("MSEED", "DPZ")):
+        with pytest.raises(hl.InputError, match="seismometer's channel"):
+            hl.read_record(write(form, channel=channel), units="m/s2")
+    assert_motion(hl.read_record(write("SAC", channel="HHE", sac={"idep": 8}), units="m/s2"))
 
 
 def test_seismic_files_leave_nothing_to_a_guess(write):

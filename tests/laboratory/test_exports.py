@@ -1,9 +1,13 @@
 """Damper tests as testing machines and loggers save them."""
 
+import warnings
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import hybridlab as hl
 
@@ -67,6 +71,7 @@ INSTRON = (
 ) + rows(',"{:.3f}","{}","{}"')
 PLAIN = rows("{:.3f},{},{}")
 HEADED = "Time,Stroke (mm),Load (kN)\n"
+FULL = HEADED.replace("Time", "Time (s)")
 MIDNIGHT = np.datetime64("2024-03-14T23:59:59.900") + np.arange(40) * np.timedelta64(5, "ms")
 STAMPS = MIDNIGHT.astype(str)
 EXPORTS = {
@@ -90,6 +95,7 @@ EXPORTS = {
     "slashes": "Time / sec,Stroke / millimetres,Load / KN\n" + PLAIN,
     "spaces": "Time [s] Stroke [mm] Load [kN]\n" + PLAIN.replace(",", " "),
     "wrapped headings": '"Time\n(s)","Stroke\n(mm)","Load\n(kN)"\n' + PLAIN,
+    "a sentence that agrees": "Load in kN and stroke in mm, tested in 2024\n" + FULL + PLAIN,
     "a remark under the headings": "Time,Stroke,Load\ns,mm,kN\nSpecimen 4\n" + PLAIN,
     "a note among the units": "Time,Stroke,Load,Note\ns,mm,kN,a;b\n" + PLAIN,
     "comments": "# Time Stroke Load\n# s mm kN\n" + PLAIN.replace(",", " "),
@@ -154,18 +160,24 @@ def test_a_heading_in_another_unit_is_refused(read, heading, cause, columns):
         (labview("\t{1}\t{2}").replace("0.005000", "0.01", 2), NAMES, "line 44 gives a time step"),
         (HEADED + rows("{:.3f},{},{}", TIME + 2 * (TIME > 0.1)), NAMES, "line 23: time.*uneven"),
         (HEADED + rows("{},{},{}", MIDNIGHT + 60_000 * (TIME > 0.1)), NAMES, "line 23: time"),
+        (HEADED + rows("{},{},{}", MIDNIGHT + 86_400_000 * (TIME > 0.1)), NAMES, "line 23: time"),
+        ("Time,Stroke,Load_V\n" + PLAIN, NAMES, "units are 'V'"),
+        ("Time,Stroke_V,Load\n" + PLAIN, PLACES, "units are 'V'"),
+        ("All forces are in N\nTime,Stroke,Load\n" + PLAIN, NAMES, "line 1 names N, not kN"),
+        ("# Stroke in inches, load in kN\n" + PLAIN, PLACES, "line 1 names in, not mm"),
+        ("Units: mm and lbf\nTime,Stroke,Load\n" + PLAIN, NAMES, "line 1 names lbf, not kN"),
         ("Stroke,Load\n" + rows("{1},{2}"), NAMES, "lacks Time.*pass dt"),
         ("s,mm,N\nTime,Stroke,Load\n" + PLAIN, NAMES, "in N, not kN"),
         ("# Units: s, mm, N\nTime,Stroke,Load\n" + PLAIN, PLACES, "in N, not kN"),
         ("Time,Stroke,Load-kip\n" + PLAIN, PLACES, "in kip, not kN"),
         ("Time,Stroke,Load in volts\n" + PLAIN, PLACES, "units are 'volts'"),
         ("Time,Stroke,Load / V\n" + PLAIN, NAMES | {"force": "Load / V"}, "units are 'V'"),
-        ("Time,Stroke,Load (kN) x10\n" + PLAIN, PLACES, "units are 'x10'"),
+        ("Time,Stroke,Load (kN) x10\n" + PLAIN, PLACES, "units are 'kN x10'"),
         (mts().replace("Stroke", "Strok", 1), NAMES, "line 9 starts rows above .* line 36"),
         (HEADED + "-0.005,,\n" + PLAIN, NAMES, "line 2: the deformation is blank"),
         (HEADED + rows("{:.2f},{},{}", np.arange(40) / 128), NAMES, "line 5.*often repeat.*dt"),
     ],
-    ids=range(19),
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
 def test_what_is_unclear_is_refused(read, text, columns, cause):
     with pytest.raises(hl.InputError, match=cause):
@@ -173,15 +185,76 @@ def test_what_is_unclear_is_refused(read, text, columns, cause):
 
 
 def test_an_extra_sample_is_put_on_an_even_clock():
-    with pytest.warns(UserWarning, match=r"line 15.*even clock with a step of 0.1 s"):
+    with pytest.warns(UserWarning, match=r"even clock of 0.1 s"):
         test = hl.read_damper_test(CASES / "extra_sample_at_reversal.csv", UNITS, NAMES)
     assert (test.dt, test.force.max()) == (0.1, pytest.approx(5800))
     np.testing.assert_allclose(test.force, 200 * np.arange(30))
 
 
 def test_a_repeated_first_stamp_is_put_on_an_even_clock(read):
-    with pytest.warns(UserWarning, match=r"line 3.*even clock"):
+    with pytest.warns(UserWarning, match="even clock"):
         assert_whole(read(HEADED + "0.000,0,0\n" + PLAIN, UNITS))
+
+
+@pytest.mark.parametrize(
+    ("name", "dt", "peak"),
+    [("one_late_sample", 0.02, 2998.7), ("two_rates", 0.001, 20), ("last_row_off_clock", 0.1, 760)],
+)
+def test_an_uneven_clock_keeps_the_peak(name, dt, peak):
+    with pytest.warns(UserWarning, match="even clock"):
+        test = hl.read_damper_test(CASES / f"{name}.csv")
+    assert (test.dt, test.force.max()) == pytest.approx((dt, peak))
+
+
+@pytest.mark.parametrize(("late", "peak"), [(0.5, 25), (0.02, -25), (0, 25)])
+def test_an_extra_row_at_a_peak_is_kept(read, late, peak):
+    text = PLAIN.replace("0.105,", f"{0.1 + 0.005 * late},{STROKE[20]},{peak}\n0.105,")
+    with pytest.warns(UserWarning, match="even clock"):
+        test = read(FULL + text)
+    assert (test.dt, np.abs(test.force).max()) == (0.005, 25e3)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(st.integers(1, 20), st.integers(3, 30)), min_size=2, max_size=4))
+def test_any_change_of_rate_keeps_the_velocity(tmp_path_factory, rates):
+    time = np.cumsum([0, *np.repeat(*np.transpose(rates))]) / 1000
+    path = tmp_path_factory.getbasetemp() / "rates.csv"
+    np.savetxt(path, np.c_[time, 50 * time, time], "%.3f", ",", header=FULL[:-1])
+    with warnings.catch_warnings(action="ignore"):
+        test = hl.read_damper_test(path, columns=NAMES)
+    ideal = 0.05 * test.dt * np.arange(len(test.force))
+    np.testing.assert_allclose(test.deformation, ideal, atol=0.05 * test.dt)
+    assert test.deformation[-1] == pytest.approx(0.05 * time[-1])
+
+
+@pytest.mark.parametrize(
+    ("form", "step"),
+    [
+        ("%Y-%m-%dT%H:%M:%S", 13 * 3600),
+        ("%d.%m.%Y %H:%M:%S", 13 * 3600),
+        ("%m/%d/%Y %I:%M:%S %p", 13 * 3600),
+        ("%d/%m/%Y %H:%M:%S.%f", 0.25),
+        ("%H:%M:%S.%f", 0.25),
+        ("%M:%S.%f", 0.25),
+    ],
+)
+def test_stamps_count_their_dates(read, form, step):
+    start = datetime(2024, 3, 1, 23, 59, 57)
+    stamps = [(start + timedelta(seconds=step * n)).strftime(form) for n in range(40)]
+    assert read(HEADED + rows("{},{},{}", stamps)).dt == pytest.approx(step)
+
+
+@pytest.mark.parametrize("words", ["Scale factor: 10", "Load converted to lbf", "Forces in N"])
+def test_a_preamble_that_casts_doubt_needs_the_callers_units(read, words):
+    with pytest.raises(hl.InputError, match=r"line 1 .* as it stands, add that to units"):
+        read(f"{words}\n{FULL}{PLAIN}")
+    assert_whole(read(f"{words}\n{FULL}{PLAIN}", UNITS))
+
+
+def test_a_workbook_with_wrapped_headings():
+    for columns in (None, PLACES):
+        test = hl.read_damper_test(CASES / "wrapped_heading_damper.xlsx", columns=columns)
+        assert (test.dt, test.force.max()) == (0.01, 2500)
 
 
 def test_rounded_stamps_are_read_with_their_true_step(read):
