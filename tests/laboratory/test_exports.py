@@ -214,6 +214,15 @@ def test_an_extra_row_at_a_peak_is_kept(read, late, peak):
     assert (test.dt, np.abs(test.force).max()) == (0.005, 25e3)
 
 
+def test_a_peak_is_kept_beside_a_plateau_or_a_trough(read):
+    for trough in (10, 9):
+        loads = {0.2: trough, 0.205: 25}
+        time = sorted({*np.round(0.01 * np.arange(50), 2), 0.205})
+        text = "".join(f"{t},{t},{loads.get(t, 10)}\n" for t in time)
+        with pytest.warns(UserWarning, match="even clock"):
+            assert read(FULL + text).force.max() == 25e3
+
+
 @settings(max_examples=15)
 @given(st.lists(st.tuples(st.integers(1, 20), st.integers(3, 30)), min_size=2, max_size=4))
 def test_any_change_of_rate_keeps_the_velocity(tmp_path_factory, rates):

@@ -91,11 +91,11 @@ def on_even_clock(
     ticks = (time - time[0]) / step
     even = np.arange(np.ceil(ticks[-1] - 1e-3) + 1)
     joined = [np.interp(even, ticks, values) for values in series]
-    nearest = np.round(ticks[1:-1]).astype(int)
     for values, new in zip(series, joined, strict=True):
-        turns = np.diff(np.sign(np.diff(values)))
-        np.maximum.at(new, nearest[turns < 0], values[1:-1][turns < 0])
-        np.minimum.at(new, nearest[turns > 0], values[1:-1][turns > 0])
+        turns, middle = np.flatnonzero(np.diff(np.sign(np.diff(values)))) + 1, values.mean()
+        for peak, tick in zip(values[turns], np.round(ticks[turns]).astype(int), strict=True):
+            if abs(peak - middle) > abs(new[tick] - middle):
+                new[tick] = peak
     return step, joined
 
 

@@ -8,12 +8,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.laboratory.files import unguard
+from hybridlab.laboratory.files import unguard, write_csv
 from hybridlab.laboratory.tables.clock import STAMP, stamp_seconds
 from hybridlab.laboratory.tables.headings import (
     EVENTS,
@@ -24,7 +26,7 @@ from hybridlab.laboratory.tables.headings import (
     plain,
 )
 from hybridlab.laboratory.tables.numbers import decimal_mark, is_cut, is_number, read_numbers
-from hybridlab.laboratory.tables.text import ERROR, HEAD, Page, uncommented
+from hybridlab.laboratory.tables.text import ERROR, HEAD, Page, trimmed, uncommented
 from hybridlab.quantities import split_heading, symbol
 
 UNKNOWN_FORM = "its form is not known, so save the series that you want as a plain column"
@@ -253,7 +255,8 @@ def _fill(table: Table, start: int, stop: int | None = None, numeric: Sequence[i
     page, rows, last = table.page, table.rows, len(table.headings) - 1
     table.width = table.width or last + 1
     events = last > 0 and EVENTS.match(table.heading(last))
-    commented = any(mark in "".join(page.lines[start:stop]) for mark in "#%!/")
+    text = "".join(page.lines[start:stop])
+    commented = any(mark in text for mark in "#%!/")
     header: set[tuple[str | None, ...]] = set()
     for line, cells in page.rows(table.separator, start, stop):
         if not cells:
@@ -310,10 +313,7 @@ def _without_comment(
     for i, cell in enumerate(cells):
         bare = uncommented(cell)
         if bare != cell and i not in notes and (i or bare) and cell[-2:] != " %":
-            cells = [*cells[:i], bare.rstrip(";\t ")]
-            while cells and not cells[-1]:
-                cells.pop()
-            break
+            return trimmed([*cells[:i], bare.rstrip(";\t ")])
     return cells
 
 
@@ -353,3 +353,9 @@ def _check_width(table: Table) -> None:
     if len(odd) > 2 or (len(odd) == 2 and widths[odd[0]] == widths[-1]):
         raise InputError(f"{UNKNOWN_FORM} ({found} where most have {table.width})")
     raise InputError(f"{found} where others have {table.width}: mend it, or put # before it")
+
+
+def csv_bytes(rows: Sequence[Sequence[object]]) -> bytes:
+    with TemporaryDirectory() as folder:
+        write_csv(Path(folder, "table.csv"), rows, for_excel=True)
+        return Path(folder, "table.csv").read_bytes()

@@ -48,19 +48,9 @@ class Page:
         marks = {":", "|\n"} if spaced else {" ", "\t", "\xa0", f"{separator}\n"} - {separator}
         tidy = not any(mark in text for mark in {'"', ",\n", ";\n", *marks})
         if tidy and not (spaced and _TOUCHING.search(text)):  # as most long files are
-            mark = None if spaced else separator
-            yield from enumerate((line.split(mark) if line else [] for line in lines), start + 1)
-            return
-        prepared = [*(_prepared(line, separator) for line in lines), ""]
-        reader = csv.reader(prepared, delimiter=separator, skipinitialspace=True)
-        for number in range(start + 1, start + 1 + len(lines)):
-            try:
-                cells = _trimmed(next(reader))
-                if start + reader.line_num > number:
-                    raise csv.Error('a quotation is not closed on it; remove a lone " or double it')
-            except csv.Error as error:
-                raise InputError(f"line {number} cannot be split: {error}") from None
-            yield number, cells
+            rows = (line.split(separator) if line else [] for line in lines)
+            return enumerate(map(str.split, lines) if spaced else rows, start + 1)
+        return _split(lines, separator, start)
 
     def row(self, index: int, separator: str) -> list[str]:
         """The cells of one line, or of as much of it as shows what it is."""
@@ -190,12 +180,14 @@ def _sheets(content: bytes) -> Iterator[Sheet]:
 
     def cell(value: object, formula: object) -> str:
         value = formula if value is None or (stale and value == 0) else value
-        return Stored(value) if type(value) in (int, float) else "" if value is None else str(value)
+        if type(value) in (int, float):
+            return Stored(value)
+        return "" if value is None else str(value).strip()
 
     for values, formulas in sheets:
         check_size(len(values), MOST_LINES, "lines")
         check_size(sum(map(len, values)), MOST_VALUES, "values")
-        cells = [_trimmed(list(map(cell, *row))) for row in zip(values, formulas, strict=True)]
+        cells = [trimmed(list(map(cell, *row))) for row in zip(values, formulas, strict=True)]
         yield Sheet(["\t".join(row) for row in cells], cells)
 
 
@@ -205,13 +197,26 @@ def uncommented(line: str) -> str:
     return line
 
 
+def _split(lines: Sequence[str], separator: str, start: int) -> Iterator[Row]:
+    prepared = (_prepared(line, separator) for line in [*lines, ""])
+    reader = csv.reader(prepared, delimiter=separator, skipinitialspace=True)
+    for count in range(1, len(lines) + 1):
+        try:
+            cells = trimmed(list(map(str.strip, next(reader))))
+            if reader.line_num > count:
+                raise csv.Error('a quotation is not closed on it; remove a lone " or double it')
+        except csv.Error as error:
+            raise InputError(f"line {start + count} cannot be split: {error}") from None
+        yield start + count, cells
+
+
 def cells_of(line: str, separator: str) -> list[str]:
     line = _prepared(line[:20_000], separator).replace("\n", " ")
-    return _trimmed(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return trimmed(list(map(str.strip, cells)))
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell if isinstance(cell, Stored) else cell.strip() for cell in cells]
+def trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -219,6 +224,8 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _prepared(line: str, separator: str) -> str:
     """A line that `csv` can split, without the semicolon by which MATLAB closes a row."""
+    if separator != " " and '"' not in line:
+        return line.removesuffix(";") if line[-2:-1].isdecimal() else line
     if line.strip() == '""':  # how a lone column marks a gap
         return "NaN"
     bare = uncommented(line)
@@ -227,7 +234,7 @@ def _prepared(line: str, separator: str) -> str:
         remark = remark.replace('"', "")
     if separator == " ":
         return f"{_spaced(bare.rstrip(',;| '))} {remark}".strip()
-    return (bare + remark).removesuffix(";") if line[-2:-1].isdecimal() else bare + remark
+    return bare + remark
 
 
 def _spaced(line: str) -> str:
