@@ -3,22 +3,23 @@
 It runs no notebook and needs no network. The site opens from disk, at DIR/index.html.
 """
 
+import gc
+import json
 import re
 import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import nbformat
 from claims import opening_page
 from sphinx.cmd.build import build_main
 
 import hybridlab as hl
-from hybridlab.compendium.notebooks import GROUPS, find_notebooks
+from hybridlab.compendium.notebooks import GROUPS, code_cells, find_notebooks, imported_files, tags
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ("README.md", "LICENSE", "CITATION.cff", "data/README.md", "docs/*.md")
-NOTEBOOKS = ("notebooks/start.ipynb", "notebooks/[a-z]*/*.ipynb")
+NOTEBOOKS = ("notebooks/start.ipynb", "notebooks/[a-z]*/*.ipynb", "notebooks/[a-z]*/*.py")
 FIGURES = tuple(f"figures/**/*.{suffix}" for suffix in ("md", "csv", "png", "pdf"))
 
 
@@ -29,9 +30,12 @@ def gather(source: Path) -> None:
             copy = source / path.relative_to(ROOT)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
-    for group in GROUPS:
-        for path in (source / "notebooks" / group).glob("*.ipynb"):
-            fold_code(path)
+    for path in source.glob("notebooks/*/*.ipynb"):
+        notebook = json.loads(path.read_bytes())
+        if path.parent.name in GROUPS:
+            fold_code(notebook["cells"])
+        notebook["cells"] += module_links(path)
+        path.write_text(json.dumps(notebook), "utf-8")
     chapters = contents(source) | {"Reference": reference(source)}
     trees = [
         "\n".join(["```{toctree}", ":hidden:", f":caption: {caption}", "", *pages, "```\n"])
@@ -40,14 +44,20 @@ def gather(source: Path) -> None:
     (source / "index.md").write_text("\n".join([opening_page(ROOT), *trees]), "utf-8")
 
 
-def fold_code(path: Path) -> None:
+def fold_code(cells: list[dict]) -> None:
     """A reader comes for the parameters and the results, so long code is a click away."""
-    notebook = nbformat.read(path, 4)
-    for cell in notebook.cells:
-        tags = cell.metadata.get("tags", [])
-        if cell.cell_type == "code" and "parameters" not in tags and cell.source.count("\n") > 12:
-            cell.metadata.tags = [*tags, "hide-input"]
-    nbformat.write(notebook, path)
+    for cell in cells:
+        long = cell["cell_type"] == "code" and "".join(cell["source"]).count("\n") > 12
+        if long and "parameters" not in tags(cell):
+            cell["metadata"]["tags"] = [*tags(cell), "hide-input"]
+
+
+def module_links(path: Path) -> list[dict]:
+    """A last cell that offers the modules beside a notebook, if it imports any."""
+    code = "\n".join("".join(cell["source"]) for cell in code_cells(path))
+    links = ", ".join(f"[`{name}`]({name})" for name in imported_files(code, [path.parent]))
+    cell = {"cell_type": "markdown", "id": "modules", "metadata": {}}
+    return [cell | {"source": f"The code beside this notebook: {links}."}] if links else []
 
 
 def contents(source: Path) -> dict[str, list[str]]:
@@ -55,7 +65,7 @@ def contents(source: Path) -> dict[str, list[str]]:
 
     A page that they do not link is in no chapter, which Sphinx reports.
     """
-    start = "\n".join(cell.source for cell in nbformat.read(source / NOTEBOOKS[0], 4).cells)
+    start = (source / NOTEBOOKS[0]).read_text("utf-8")
     linked = list(dict.fromkeys(re.findall(r"\]\((\w+/\w+)\.ipynb\)", start)))
     linked = [f"notebooks/{name}" for name in linked]
     pages = (source / "README.md").read_text("utf-8").partition("| Page | Topic |")[2]
@@ -112,4 +122,5 @@ def build(site: Path) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # or a fifth of the time goes to searching Sphinx's trees
     build(Path(sys.argv[1]) if sys.argv[1:] else ROOT / "site")

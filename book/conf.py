@@ -32,7 +32,8 @@ napoleon_use_param = False  # or parameters that share a description would each 
 toc_object_entries_show_parents = "hide"
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"home_page_in_toc": True, "navbar_persistent": []}
+# Without `collapse_navbar`, each page's sidebar copies every page's sections, only to drop them.
+html_theme_options = {"home_page_in_toc": True, "navbar_persistent": [], "collapse_navbar": True}
 html_context = {"default_mode": "light"}  # the figures are drawn on white
 html_show_copyright = html_use_index = False
 html_show_search_summary = False  # a page opened from disk may not read another

@@ -1,20 +1,20 @@
 """The book, built as `make book` builds it, and opened from disk in Chromium.
 
-With HYBRIDLAB_SCREENSHOTS set to a folder, every page leaves a picture there at both widths.
+Every page is read, and one of each kind is opened. With HYBRIDLAB_SCREENSHOTS set to a folder, all
+are opened, and each leaves a picture there at both widths.
 """
 
 import os
 import re
+import runpy
 import shutil
-import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
+import lxml.html
 import pandas as pd
 import pytest
-from bs4 import BeautifulSoup
 
 import hybridlab as hl
 from hybridlab.files import checkout
@@ -24,29 +24,44 @@ pytest.importorskip("myst_nb", reason="it needs the extra `book`")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SCREENSHOTS = os.environ.get("HYBRIDLAB_SCREENSHOTS")
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
-# What a reader would see: the text outside code and typeset formulas, and what failed to show.
-INSPECT = """async () => {
+KINDS = ("index", "figures/README", "docs/interface", "notebooks/lessons/02_integrators")
+KINDS += ("notebooks/damper/rths", "notebooks/explore/plate")
+FAILED_TO_SHOW = """async () => {
     if (window.MathJax) await new Promise(done => MathJax.Hub.Queue(done));
-    const article = document.querySelector("article").cloneNode(true);
-    const count = selector => article.querySelectorAll(selector).length;
-    const failed = count(".MathJax_Error,.merror,.noError,.math.nohighlight:not(:has(.MathJax))");
-    const formulas = count(".MathJax");
-    article.querySelectorAll("pre, code, script, .math").forEach(each => each.remove());
-    const broken = [...document.images].filter(each => !each.naturalWidth).map(each => each.src);
-    return {formulas, failed, broken, prose: article.textContent};
+    const failed = ".MathJax_Error, .merror, .noError, .math.nohighlight:not(:has(.MathJax))";
+    return [...document.querySelectorAll(failed)].map(each => each.textContent);
+}"""
+# Reading a formula is quick. It is laying it out that takes the time.
+UNREADABLE = """async formulas => {
+    await new Promise(done => MathJax.Hub.Queue(done));
+    const failed = [];
+    while (formulas.length) {
+        try {
+            MathJax.InputJax.TeX.Parse(formulas[0]).mml();
+        } catch (error) {
+            if (error.restart) {  // it is loading an extension
+                await new Promise(done => MathJax.Callback.After(done, error.restart));
+                continue;
+            }
+            failed.push(formulas[0]);
+        }
+        formulas.shift();
+    }
+    return failed;
 }"""
 
 
 def build(folder):
-    command = [sys.executable, checkout() / "book/build.py", folder]
-    return subprocess.run(command, capture_output=True, text=True, encoding="utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(checkout() / "book")
+        patch.setattr("sys.argv", ["build.py", str(folder)])
+        runpy.run_path(str(checkout() / "book/build.py"), run_name="__main__")
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("book") / "le livre é"
-    built = build(folder)
-    assert built.returncode == 0, built.stderr
+    build(folder)
     return folder
 
 
@@ -77,36 +92,50 @@ def pages(site):
 
 @cache
 def parsed(path):
-    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+    return lxml.html.fromstring(path.read_text("utf-8"))
 
 
-def test_no_link_is_dead(site):
-    dead, anchors = [], cache(lambda path: {tag["id"] for tag in parsed(path).select("[id]")})
+@cache
+def anchors(path):
+    return set(parsed(path).xpath("//@id"))
+
+
+def test_no_link_is_dead_and_no_picture_is_missing(site):
+    @cache
+    def is_dead(url):
+        address = urlsplit(url)
+        target, anchor = Path(unquote(address.path)), unquote(address.fragment)
+        inside = target.is_relative_to(site) and target.is_file()
+        return address.scheme == "file" and not (
+            inside and (not anchor or anchor in anchors(target))
+        )
+
     for page in pages(site):
-        for href in {link["href"] for link in parsed(page).select("a[href]")}:
-            address = urlsplit(urljoin(page.as_uri(), href))
-            if address.scheme == "file":
-                target, anchor = Path(unquote(address.path)), unquote(address.fragment)
-                inside = target.is_relative_to(site) and target.is_file()
-                if not inside or (anchor and anchor not in anchors(target)):
-                    dead.append(f"{page.name}: {href}")
-    assert dead == []
+        needed = parsed(page).xpath("//img/@src | //script/@src")
+        assert [source for source in needed if urlsplit(source).netloc] == [], page
+        links = {*needed, *parsed(page).xpath("//a/@href")}
+        assert [link for link in links if is_dead(urljoin(page.as_uri(), link))] == [], page
+
+
+def test_a_page_offers_the_modules_that_its_notebook_imports(site):
+    page = site / "notebooks/studies/robustness.html"
+    (link,) = parsed(page).xpath("//a[. = 'robustness_runs.py']/@href")
+    module = checkout() / "notebooks/studies/robustness_runs.py"
+    assert (page.parent / link).read_bytes() == module.read_bytes()
 
 
 def test_it_holds_every_notebook_page_and_public_name(site):
     sources = [*checkout().glob("notebooks/[a-z]*/*.ipynb"), *checkout().glob("docs/*.md")]
     wanted = {site / path.relative_to(checkout()).with_suffix(".html") for path in sources}
     assert wanted <= set(pages(site))
-    entries = {
-        tag["id"] for page in site.glob("reference/*") for tag in parsed(page).select("[id]")
-    }
+    entries = set().union(*map(anchors, site.glob("reference/*")))
     missing = [name for name in hl.__all__ if f"hybridlab.{name}" not in entries]
     assert sorted(missing) == ["__version__", "units"]
 
 
 def test_the_opening_page_gives_every_published_number_with_its_verdict(site):
     scores = pd.read_csv(checkout() / "figures/scorecard.csv", dtype=str, keep_default_na=False)
-    rows = [[cell.text for cell in row("td")] for row in parsed(site / "index.html")("tr")]
+    rows = [[td.text_content() for td in tr] for tr in parsed(site / "index.html").iter("tr")]
     shown = {(row[1], row[2], row[3].partition(":")[0]) for row in rows if len(row) > 3}
     papers = scores[scores.paper != "studies"]
     assert set(zip(papers.theirs, papers.ours, papers.agrees, strict=True)) <= shown
@@ -114,23 +143,32 @@ def test_the_opening_page_gives_every_published_number_with_its_verdict(site):
 
 def test_the_figures_come_in_the_papers_order(site):
     for paper in ("buckling-ak-hs", "damper-ocp-nn"):
-        headings = parsed(site / "figures/README.html").find(id=paper)("h3")
-        numbers = re.findall(r"^Fig\. (\d+)", "\n".join(each.text for each in headings), re.M)
+        headings = parsed(site / "figures/README.html").xpath(f"//*[@id='{paper}']//h3/text()")
+        numbers = re.findall(r"^Fig\. (\d+)", "\n".join(headings), re.M)
         assert numbers == sorted(numbers)
         assert set(numbers) == set("12345678")
 
 
-def test_every_page_shows_whole_on_a_laptop_and_a_phone(site, tab):
-    formulas, wide = 0, []
+def test_every_formula_is_marked_as_one_and_can_be_read(site, tab):
+    formulas, is_math = set(), "contains(concat(' ', @class, ' '), ' math ')"
+    outside = f"not(ancestor::pre or ancestor::code or ancestor::script or ancestor::*[{is_math}])"
     for page in pages(site):
+        prose = "".join(parsed(page).xpath(f"//article//text()[{outside}]"))
+        assert re.findall(r"\$\S[^$]*\$|\\[a-z]{2,}", prose) == [], page
+        formulas.update(parsed(page).xpath(f"//article//*[{is_math}]/text()"))
+    formulas = [re.sub(r"^\s*\\[(\[]|\\[)\]]\s*$", "", formula) for formula in formulas]
+    assert len(formulas) > 100
+    tab.goto((site / "notebooks/lessons/01_hybrid_simulation.html").as_uri())
+    assert tab.evaluate(UNREADABLE, [*formulas, r"\frac{1"]) == [r"\frac{1"]
+
+
+def test_a_page_of_each_kind_shows_whole_on_a_laptop_and_a_phone(site, tab):
+    kinds = [*(site / f"{name}.html" for name in KINDS), min(site.glob("reference/*"))]
+    wide = []
+    for page in pages(site) if SCREENSHOTS else kinds:
         tab.set_viewport_size(LAPTOP)
         tab.goto(page.as_uri())
-        if not tab.locator("article").count():
-            continue
-        seen = tab.evaluate(INSPECT)
-        formulas += seen["formulas"]
-        raw = re.findall(r"\$\S[^$]*\$|\\[a-z]{2,}", seen["prose"])
-        assert (seen["failed"], seen["broken"], raw, tab.faults) == (0, [], [], []), page
+        assert (tab.evaluate(FAILED_TO_SHOW), tab.faults) == ([], []), page
         for name, size in (("laptop", LAPTOP), ("phone", PHONE)):
             tab.set_viewport_size(size)
             if tab.evaluate("document.documentElement.scrollWidth") > size["width"]:
@@ -140,15 +178,14 @@ def test_every_page_shows_whole_on_a_laptop_and_a_phone(site, tab):
                 picture = Path(SCREENSHOTS, f"{stem}-{name}.png")
                 tab.screenshot(path=picture, full_page=True, animations="disabled")
     assert wide == []
-    assert formulas > 100
 
 
 def test_a_solution_stays_folded_until_it_is_asked_for(site, tab):
     lessons = sorted(site.glob("notebooks/lessons/*.html"))
     for lesson in lessons:
-        boxes = parsed(lesson).select("details:has(> summary:-soup-contains('Solution'))")
+        boxes = parsed(lesson).xpath("//details[contains(summary, 'Solution')]")
         assert boxes
-        assert all(box.pre and not box.has_attr("open") for box in boxes), lesson
+        assert all(box.xpath(".//pre") and "open" not in box.attrib for box in boxes), lesson
     tab.goto(lessons[0].as_uri())
     box = tab.locator("details", has_text="Solution").first
     assert not box.locator("pre").is_visible()
@@ -164,5 +201,6 @@ def test_search_finds_a_page(site, tab):
 
 def test_a_folder_of_ones_own_is_not_replaced(tmp_path):
     (tmp_path / "thesis.tex").write_text("mine")
-    assert "is not a book" in build(tmp_path).stderr
+    with pytest.raises(SystemExit, match="is not a book"):
+        build(tmp_path)
     assert (tmp_path / "thesis.tex").read_text() == "mine"

@@ -49,20 +49,7 @@ class Notebook:
         return [self.path.parent, *ours]
 
     def modules(self) -> dict[str, Path]:
-        """The Python files in those folders that it imports, directly or not, by name."""
-        found: dict[str, Path] = {}
-        sources = [self.code]
-        for source in sources:
-            for name in _imported(source):
-                for folder in self.module_folders:
-                    paths = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
-                    files = {path.relative_to(folder).as_posix(): path for path in paths}
-                    for file in files.keys() - found:
-                        found[file] = files[file]
-                        sources.append(files[file].read_text("utf-8", errors="replace"))
-                    if files:
-                        break
-        return dict(sorted(found.items()))
+        return imported_files(self.code, self.module_folders)
 
     def anchored(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """The caller's parameters, with each relative path made to mean the same where it works."""
@@ -78,6 +65,23 @@ class Notebook:
             return os.path.join(Path.cwd(), value) if moves else value
 
         return {name: anchor(value, self.defaults[name]) for name, value in parameters.items()}
+
+
+def imported_files(code: str, folders: Sequence[Path]) -> dict[str, Path]:
+    """The Python files in these folders that `code` imports, directly or not, by name."""
+    found: dict[str, Path] = {}
+    waiting = _imported(code)
+    while waiting:
+        name = waiting.pop()
+        for folder in folders:
+            paths = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
+            for path in paths:
+                if (file := path.relative_to(folder).as_posix()) not in found:
+                    found[file] = path
+                    waiting += _imported(path.read_text("utf-8", errors="replace"))
+            if paths:
+                break
+    return dict(sorted(found.items()))
 
 
 def _imported(source: str) -> list[str]:
