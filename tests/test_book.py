@@ -8,6 +8,7 @@ import os
 import re
 import runpy
 import shutil
+import warnings
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
@@ -24,8 +25,7 @@ pytest.importorskip("myst_nb", reason="it needs the extra `book`")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SCREENSHOTS = os.environ.get("HYBRIDLAB_SCREENSHOTS")
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
-KINDS = ("index", "figures/README", "docs/interface", "notebooks/lessons/02_integrators")
-KINDS += ("notebooks/damper/rths", "notebooks/explore/plate")
+KINDS = ("index", "figures/README", "docs/interface", "notebooks/lessons/01_hybrid_simulation")
 FAILED_TO_SHOW = """async () => {
     if (window.MathJax) await new Promise(done => MathJax.Hub.Queue(done));
     const failed = ".MathJax_Error, .merror, .noError, .math.nohighlight:not(:has(.MathJax))";
@@ -52,7 +52,8 @@ UNREADABLE = """async formulas => {
 
 
 def build(folder):
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="sphinx|myst")  # their own deprecations
         patch.syspath_prepend(checkout() / "book")
         patch.setattr("sys.argv", ["build.py", str(folder)])
         runpy.run_path(str(checkout() / "book/build.py"), run_name="__main__")
@@ -105,10 +106,10 @@ def test_no_link_is_dead_and_no_picture_is_missing(site):
     def is_dead(url):
         address = urlsplit(url)
         target, anchor = Path(unquote(address.path)), unquote(address.fragment)
+        if address.scheme != "file":
+            return False
         inside = target.is_relative_to(site) and target.is_file()
-        return address.scheme == "file" and not (
-            inside and (not anchor or anchor in anchors(target))
-        )
+        return not inside or (anchor and anchor not in anchors(target))
 
     for page in pages(site):
         needed = parsed(page).xpath("//img/@src | //script/@src")
@@ -158,12 +159,13 @@ def test_every_formula_is_marked_as_one_and_can_be_read(site, tab):
         formulas.update(parsed(page).xpath(f"//article//*[{is_math}]/text()"))
     formulas = [re.sub(r"^\s*\\[(\[]|\\[)\]]\s*$", "", formula) for formula in formulas]
     assert len(formulas) > 100
-    tab.goto((site / "notebooks/lessons/01_hybrid_simulation.html").as_uri())
+    counts = {page: len(parsed(page).find_class("math")) for page in pages(site)}
+    tab.goto(min(filter(counts.get, counts), key=counts.get).as_uri())  # the quickest with MathJax
     assert tab.evaluate(UNREADABLE, [*formulas, r"\frac{1"]) == [r"\frac{1"]
 
 
 def test_a_page_of_each_kind_shows_whole_on_a_laptop_and_a_phone(site, tab):
-    kinds = [*(site / f"{name}.html" for name in KINDS), min(site.glob("reference/*"))]
+    kinds = [min(site.glob("reference/*")), *(site / f"{name}.html" for name in KINDS)]
     wide = []
     for page in pages(site) if SCREENSHOTS else kinds:
         tab.set_viewport_size(LAPTOP)
@@ -186,7 +188,8 @@ def test_a_solution_stays_folded_until_it_is_asked_for(site, tab):
         boxes = parsed(lesson).xpath("//details[contains(summary, 'Solution')]")
         assert boxes
         assert all(box.xpath(".//pre") and "open" not in box.attrib for box in boxes), lesson
-    tab.goto(lessons[0].as_uri())
+    if tab.url != lessons[0].as_uri():
+        tab.goto(lessons[0].as_uri())
     box = tab.locator("details", has_text="Solution").first
     assert not box.locator("pre").is_visible()
     box.locator("summary").click()

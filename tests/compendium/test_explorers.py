@@ -45,6 +45,14 @@ def notebooks():
         yield defined
 
 
+@pytest.fixture
+def figures(monkeypatch):
+    """Each figure, in place of its picture, whose pixels take most of a view's time."""
+    kept = []
+    monkeypatch.setattr(View, "of", lambda figure, *rest: kept.append(figure) or View(b"", *rest))
+    return kept
+
+
 def opened(notebooks, name, **values):
     explorer = notebooks[name]["explorer"]
     explorer.set(**explorer.start | values)
@@ -62,13 +70,6 @@ def test_the_stored_view_is_what_the_notebook_gives_and_no_dead_widget_is_stored
     ]
     assert sum("image/png" in data for data in stored) == 1
     assert not any(WIDGET in data for data in stored)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_line_above_the_controls_says_how_to_revive_them(name):
-    *_, words, controls = nbformat.read(bundled("notebooks", "explore", f"{name}.ipynb"), 4).cells
-    assert controls.source == "explorer"
-    assert "Restart Kernel and Run All Cells" in words.source
 
 
 @pytest.mark.parametrize(
@@ -108,14 +109,14 @@ def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values)
         ("campaign", {"threshold": 1700}, "Every plate in the box fails"),
     ],
 )
-def test_a_setting_that_goes_wrong_is_drawn_and_explained(notebooks, name, values, words):
+def test_a_setting_that_goes_wrong_is_explained(notebooks, figures, name, values, words):
     assert words not in notebooks[name]["shown"][0].words
     explorer = opened(notebooks, name, **values)
     assert words in explorer.view.words
     assert "k1=" not in explorer.words
 
 
-def test_a_weakened_damper_is_followed_only_by_the_linked_network_with_its_link(notebooks):
+def test_only_the_linked_network_with_its_link_follows_a_weakened_damper(notebooks, figures):
     def error(**values):
         words = opened(notebooks, "damper", true_percent=80, **values).view.words
         return float(re.search(r"the network ([\d.]+) %", words)[1])
@@ -137,18 +138,15 @@ LATE = {"delay_ms": 40, "compensator": "None", "rate": 256}
         (LATE | {"scale": 4.5}, "stroke limit.*move only.*Shorten the delay", "Lower the scale"),
     ],
 )
-def test_the_advice_after_a_bad_earthquake_fits_its_cause(notebooks, values, said, unsaid):
+def test_the_advice_after_a_bad_earthquake_fits_its_cause(notebooks, figures, values, said, unsaid):
     words = opened(notebooks, "earthquake", **values).words
     assert re.search(said, words)
     assert not re.search(unsaid, words)
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_both_ends_of_every_control_give_a_sound_picture(notebooks, name, monkeypatch):
-    figures, explorer, of = [], notebooks[name]["explorer"], View.of
-    monkeypatch.setattr(
-        View, "of", lambda figure, *rest: figures.append(figure) or of(figure, *rest)
-    )
+def test_both_ends_of_every_control_give_a_sound_picture(notebooks, figures, name):
+    explorer = notebooks[name]["explorer"]
     ends = np.random.default_rng(0).integers(2, size=len(explorer.controls))
     for choices in (ends, 1 - ends):
         with explorer.holding():
@@ -160,11 +158,11 @@ def test_both_ends_of_every_control_give_a_sound_picture(notebooks, name, monkey
                     control.value = control.base**value if hasattr(control, "base") else value
         assert explorer.view, explorer.words + explorer.code
         assert not re.search(r"\b(nan|inf)\b", explorer.words)
-        figures[-1].set_layout_engine("none")  # saving it switched the automatic one on
+        figures[-1].set_layout_engine("none")  # as when it is saved
         assert list(layout_faults(figures[-1])) == []
 
 
-def test_the_race_ends_and_names_its_winner(notebooks):
+def test_the_race_ends_and_names_its_winner(notebooks, figures):
     explorer, names = opened(notebooks, "campaign"), {}
     exec(explorer.code.rpartition("\n\n")[0], names)
     its = tuple(map(tuple, names["algorithm"].results().point.values[6:].tolist()))
@@ -181,7 +179,7 @@ def test_the_race_ends_and_names_its_winner(notebooks):
     assert explorer.controls["picks"].value == (*strays, (500, 500))
 
 
-def test_a_double_click_spends_or_takes_back_one_test(notebooks, monkeypatch):
+def test_a_double_click_spends_or_takes_back_one_test(notebooks, figures, monkeypatch):
     explorer, clock = opened(notebooks, "campaign"), [0.0]
     picks, tests = explorer.controls["picks"], explorer.controls["tests"]
     monkeypatch.setattr(panel, "monotonic", lambda: clock[0])

@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -8,8 +9,8 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 import hybridlab as hl
-from hybridlab.compendium.notebooks import find_notebooks, needed_sources
-from hybridlab.files import bundled
+from hybridlab.compendium.notebooks import find_notebooks, imported_files, needed_sources
+from hybridlab.files import bundled, checkout
 from hybridlab.laboratory.external import manifest
 
 START = bundled("notebooks", "start.ipynb")
@@ -88,12 +89,30 @@ def test_every_needs_tag_names_a_folder_of_the_manifest():
     assert {"brfd"} <= needed <= {entry.source for entry in manifest()}
 
 
-@pytest.mark.parametrize(("stored", "status"), [("ours 432.22", 0), ("ours 432.23", 1)])
-def test_nbval_fails_on_one_changed_digit(tmp_path, stored, status):
-    text = bundled("notebooks", "buckling", "prototype.ipynb").read_text("utf-8")
-    assert "ours 432.22" in text
-    (tmp_path / "copy.ipynb").write_text(text.replace("ours 432.22", stored), "utf-8")
-    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "copy.ipynb"]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == status, run.stdout
-    assert ("Cell outputs differ" in run.stdout) == bool(status)
+def test_a_module_imports_only_from_its_own_folder_and_has_a_name_of_its_own():
+    """Jupyter looks in one folder, while the tests and a user's copy look in them all."""
+    modules = [path for path in START.parent.glob("[!.]*/*.py") if path.name != "conftest.py"]
+    assert len({path.name for path in modules}) == len(modules)
+    folders = sorted({path.parent for path in modules})
+    for path in modules:
+        imported = imported_files(path.read_text("utf-8"), folders).values()
+        assert {each.parent for each in imported} <= {path.parent}, path
+
+
+@pytest.mark.parametrize("path", sorted(START.parent.glob("*/rebuild_*.py")), ids=lambda p: p.stem)
+def test_a_rebuild_asks_whether_it_may_write(path):
+    """tests/test_wheel.py has the refusal."""
+    assert "to_rebuild" in names_read(path.read_text("utf-8"))
+
+
+def test_nbval_fails_on_one_changed_digit(tmp_path):
+    new = nbformat.v4
+    outputs = [new.new_output("stream", text=f"ours {stored}\n") for stored in (432.22, 432.23)]
+    code = "print('ours 432.22')"
+    cells = [new.new_code_cell(code, execution_count=1, outputs=[each]) for each in outputs]
+    nbformat.write(new.new_notebook(cells=cells), tmp_path / "two.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "two.ipynb"]
+    command += ["-c", checkout() / "pyproject.toml", "-p", "nbval.plugin", "-p", "no:cacheprovider"]
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # the others are slow
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert re.search(r"(?s)Cell 1: Cell outputs differ.*1 failed, 1 passed", run.stdout), run.stdout
