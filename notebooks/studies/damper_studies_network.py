@@ -9,20 +9,19 @@ from dataclasses import replace
 from itertools import chain
 
 import numpy as np
-import xarray as xr
 from scipy.interpolate import CubicSpline
 
-from hybridlab.arrays import Array, clock
+from hybridlab.arrays import Array
 from hybridlab.experiments.earthquake import DT
 from hybridlab.laboratory.brfd import CREDIT, EARTHQUAKES, fit_measured, opening
+from hybridlab.laboratory.networks import Plan, load_network
+from hybridlab.laboratory.pairs import LEAD_IN, held_channels, led_in, led_in_example
 from hybridlab.rigs.dampers.drum import Drum
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.examples import Example
-from hybridlab.twins.network import Network, load_network
+from hybridlab.twins.network import Network
 from hybridlab.twins.recipe import Recipe
-from hybridlab.twins.watching import channels_of
 
-LEAD_IN = 512  # steps
 LENGTH = 12 * 1024 - LEAD_IN  # steps of an emulated test
 RECIPE = Recipe(dropout=0.0, batch=8, window=192)
 
@@ -42,35 +41,33 @@ def pretrain_on_sines(sines: Sequence[DamperTest], progress: bool = False) -> Ne
     )
     examples = _emulated(start, fit_measured(sines), sines, 1000, seed=0)
     recipe = replace(RECIPE, epochs=3, learning_rate=4e-3).annealed(1000 * 12 / start.tick, to=0.1)
-    return start.train(examples, recipe, progress=progress)
+    return Plan(start, examples, recipe).run(progress=progress)
 
 
 def train_on_fold(start: Network, drum: Drum, known: Sequence[DamperTest], seed: int) -> Network:
     """Train on the known tests, among so many emulated ones that it cannot learn them by heart."""
     examples = chain(_emulated(start, drum, known, 300, seed), _measured(start, drum, known))
     recipe = replace(RECIPE, epochs=1, learning_rate=1.5e-3, seed=seed)
-    return start.train(examples, recipe.annealed(300 * 12 / start.tick))
+    return Plan(start, examples, recipe.annealed(300 * 12 / start.tick)).run()
 
 
 def tune_on_tests(drum: Drum, known: Sequence[DamperTest], seed: int) -> Network:
     """The control: the network "sines", tuned to the known tests. The drum only starts them."""
     start = load_network("sines")
     recipe = replace(RECIPE, epochs=15, learning_rate=3e-4, decay_steps=5, seed=seed)
-    return start.train(_measured(start, drum, known), recipe)
+    return Plan(start, _measured(start, drum, known), recipe).run()
 
 
 def network_force(network: Network, deformation: Array, start: float, watched: DamperTest) -> Array:
     """The network's force (N) for a test that begins `start` (m) from the middle of the slack."""
-    x = _led_in(deformation, start)
-    return network.force(x, DT, _watched(watched, len(x))).values[LEAD_IN:]
+    x = led_in(deformation - deformation[0], start)
+    return network.force(x, DT, held_channels(watched, len(x))).values[LEAD_IN:]
 
 
 def _measured(network: Network, drum: Drum, known: Sequence[DamperTest]) -> Iterator[Example]:
     for i, test in enumerate(map(opening, known)):
-        x = _led_in(test.deformation, drum.stretch_at(test.force[0]))
-        force = np.concatenate([drum.force(x[:LEAD_IN], DT), test.force])
-        watched = _watched(known[i - len(known) // 2], len(x))
-        yield Example(test.name, network.capacity, watched, x, force)
+        watched, stretch = known[i - len(known) // 2], drum.stretch_at(test.force[0])
+        yield led_in_example(watched, test, stretch, drum, network.capacity)
 
 
 def _emulated(
@@ -80,14 +77,14 @@ def _emulated(
     rng = np.random.default_rng(seed)
     shaken = [opening(test).deformation[::8] for test in known if test.name in EARTHQUAKES]
     splines = [CubicSpline(8 * np.arange(len(x)), x) for x in shaken]
-    partners = [_watched(test, LEAD_IN + LENGTH) for test in known]
+    partners = [held_channels(test, LEAD_IN + LENGTH) for test in known]
     for _ in range(count):
         x = _burst(rng)
         if splines and rng.uniform() < 0.7:
             x = 0.2 * x + _variation(splines[rng.integers(len(splines))], rng)
-        x = _led_in(x, rng.uniform(-3e-3, 3e-3))
+        x = led_in(x - x[0], rng.uniform(-3e-3, 3e-3))
         watched = partners[rng.integers(len(known))]
-        yield Example("emulated", network.capacity, watched, x, drum.force(x, DT).values)
+        yield Example.of("emulated", network.capacity, DT, watched, x, drum.force(x, DT))
 
 
 def _burst(rng: np.random.Generator) -> Array:
@@ -108,16 +105,3 @@ def _variation(earthquake: CubicSpline, rng: np.random.Generator) -> Array:
     end = earthquake.x[-1]
     steps = np.minimum(end * rng.uniform(0, 0.45) + pace * np.arange(LENGTH), end)
     return rng.choice([-1, 1]) * gain * earthquake(steps)
-
-
-def _led_in(deformation: Array, start: float) -> Array:
-    """A network starts in the middle of the slack, so first lead it to `start` (m)."""
-    lead = start * np.sin(np.linspace(0, np.pi / 2, LEAD_IN)) ** 2
-    return np.concatenate([lead, start + deformation - deformation[0]])
-
-
-def _watched(test: DamperTest, length: int) -> xr.Dataset:
-    """The test's channels, cut to this length or held at their last values."""
-    samples = np.minimum(np.arange(length), len(test.force) - 1)
-    channels = {name: ("time", values[samples]) for name, values in channels_of(test).items()}
-    return xr.Dataset(channels, clock(length, DT))

@@ -1,28 +1,43 @@
-"""The two real devices of the measured link's study: their tests, folds and recipes."""
+"""The two real devices of the measured link's study: their tests, laws, folds and recipes.
+
+One is the banded rotary friction damper, and the other a magnetorheological (MR) damper.
+"""
 
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
 from scipy.signal import butter, sosfiltfilt
 
-from hybridlab.experiments.measured_link import MR, LinkRecipe
+from hybridlab.errors import InputError
 from hybridlab.files import bundled
-from hybridlab.laboratory import brfd as laboratory
-from hybridlab.laboratory.adjustable import Trial
+from hybridlab.laboratory import brfd
+from hybridlab.laboratory.damper_tests import read_damper_test
 from hybridlab.laboratory.external import external_file
-from hybridlab.laboratory.mr import mr_earthquake, mr_sines
+from hybridlab.laboratory.networks import Plan
 from hybridlab.mechanics.law import Law
+from hybridlab.mechanics.laws import BINGHAM_MAXWELL
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.architecture import Scales
 from hybridlab.units import MM
+from link_training import LinkRecipe, Trial
 
-__all__ = ["DEVICES", "mr_chirp", "mr_earthquake", "stored"]
+MR_CREDIT = (
+    "Fitted to tests by María Quiroz, Universidad Técnica Federico Santa María, from "
+    "DanielMaurelE/vRTHS_AMBC_MRdamper, MIT licence, copyright 2022 mequiroz"
+)
+SINES = ((25, 0.1), (25, 0.25), (25, 0.5), (10, 1), (5, 3), (2, 5))  # mm, Hz
+CURRENTS = (0, 0.25, 0.5, 0.75, 1)  # A
+EARTHQUAKE_CURRENTS = (0.2, 0.4, 0.6, 0.8, 1)
+EARTHQUAKE_SMOOTHING = 0.3  # s
 
 
-def backlash(
+def swinging_bands(
     state: Any, x: Any, v: Any, dt: float, slip_negative: Any, slip_positive: Any,
     loosening_negative: Any, loosening_positive: Any, swing_time: Any,
     stiffness: Any, slack: Any, take_up: Any, drag: Any, retardation: Any,
@@ -48,8 +63,8 @@ def backlash(
     return (stretch, elastic, direction, early, swing), force
 
 
-BACKLASH = Law(
-    backlash,
+SWINGING_BANDS = Law(
+    swinging_bands,
     {
         "slip_negative": (3e3, 4e4),
         "slip_positive": (3e3, 4e4),
@@ -71,8 +86,39 @@ def friction_sines() -> list[Trial]:
     return [
         Trial(test, f"{found[2]} in, {found[1]} Hz", pretension)
         for pretension in (30, 36)
-        for name, test in laboratory.laboratory_tests(pretension).items()
+        for name, test in brfd.laboratory_tests(pretension).items()
         if (found := re.fullmatch(r"(.+)Hz..lbtension(.+)amplitude", name))
+    ]
+
+
+def mr_sines() -> list[Trial]:
+    """Six sines at five currents. Each is a moving average over a tenth of its period."""
+    units = {"time": "s", "deformation": "mm", "force": "N"}
+    trials = []
+    for amplitude, frequency in SINES:
+        for current in CURRENTS:
+            stem = f"{amplitude}mm{frequency}Hz{current}A".replace(".", "x")
+            path = external_file(f"mr/{stem}.txt")
+            test = read_damper_test(path, units, {"time": 1, "deformation": 2, "force": 4})
+            trials.append(Trial(test, f"{amplitude} mm, {frequency} Hz", current, 0.1 / frequency))
+    return trials
+
+
+def mr_earthquake() -> list[Trial]:
+    """One earthquake-like motion at five currents. It is for scoring, and never for a fit."""
+    path = external_file("mr/validacion.mat")
+    try:
+        motion, *forces = loadmat(path)["data"].T
+    except (MatReadError, OSError, ValueError, KeyError, IndexError, zlib.error):
+        raise InputError(f"{path} is damaged: run `hybridlab fetch`") from None
+    return [
+        Trial(
+            DamperTest(f"the earthquake at {current} A", 0.001, MM * motion, force),
+            "earthquake",
+            current,
+            EARTHQUAKE_SMOOTHING,
+        )
+        for current, force in zip(EARTHQUAKE_CURRENTS, forces, strict=True)
     ]
 
 
@@ -96,6 +142,25 @@ def stored(name: str) -> Path:
     return bundled("data", f"measured-link/{name}")
 
 
+MR = LinkRecipe(
+    BINGHAM_MAXWELL,
+    degree=2,
+    dt=0.005,
+    tick=0.025,
+    scales=Scales(force=1.5e3, deformation=0.025, speed=0.03),
+    credit=MR_CREDIT,
+    epochs=5,
+    measured=700,
+    emulated=2100,
+)
+
+
+def mr(name: str, epochs: int | None, seed: int) -> Plan:
+    """`hybridlab train --kind mr`: on the 30 sines and their fitted law, but on no earthquake."""
+    recipe, trials = MR._replace(epochs=epochs or MR.epochs), mr_sines()
+    return recipe.plan(trials, recipe.fit(trials), seed)
+
+
 class Device(NamedTuple):
     sines: Callable[[], list[Trial]]
     folds: tuple[tuple[str, str], ...]  # motions that are left out together, and watch each other
@@ -113,12 +178,12 @@ DEVICES = {
             ("1.5 in, 0.5 Hz", "0.5 in, 2 Hz"),
         ),
         recipe=LinkRecipe(
-            BACKLASH,
+            SWINGING_BANDS,
             degree=1,
             dt=1 / 256,
             tick=1 / 32,
             scales=Scales(force=2e4, deformation=0.025, speed=0.06),
-            credit=laboratory.CREDIT,
+            credit=brfd.CREDIT,
             epochs=4,
             measured=400,
             primed=True,

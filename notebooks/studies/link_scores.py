@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from hybridlab.arrays import Array
-from hybridlab.experiments.link_pairs import side_by_side
-from hybridlab.laboratory.adjustable import AdjustableLaw, Trial
 from hybridlab.twins.network import Network
-from hybridlab.twins.watching import channels_of
+from link_training import AdjustableLaw, Trial, side_by_side
 
 # A model gives the force for a deformation while it watches a test, on that test's clock.
 Model = Callable[[Array, Trial], Array]
@@ -16,7 +14,7 @@ Model = Callable[[Array, Trial], Array]
 
 def watching(network: Network) -> Model:
     """The network as a model. It gets the watched force and deformation, and never the setting."""
-    return lambda x, watched: network.force(x, watched.test.dt, channels_of(watched.test)).values
+    return lambda x, watched: network.force(x, watched.test.dt, watched.test).values
 
 
 def told(fitted: AdjustableLaw) -> Model:

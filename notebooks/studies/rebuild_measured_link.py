@@ -12,7 +12,8 @@ import pandas as pd
 from tqdm import tqdm
 
 import hybridlab as hl
-from hybridlab.files import atomic_write, bundled
+from hybridlab.compendium.notebooks import to_rebuild
+from hybridlab.files import atomic_write
 from link_devices import DEVICES, mr_earthquake
 from link_scores import (
     by_halves,
@@ -24,7 +25,7 @@ from link_scores import (
     watching,
 )
 
-OUT, RUNS = bundled("data", "measured-link"), Path("runs", "measured-link")
+OUT, RUNS = to_rebuild("measured-link"), Path("runs", "measured-link")
 SEEDS = range(3)
 HEAD_START = 2.0  # s
 
@@ -34,7 +35,7 @@ def network(recipe, known, fitted, seed, linked):
     key = repr((recipe, [trial.test.name for trial in known], seed, linked))
     path = RUNS / f"{zlib.crc32(key.encode()):08x}.json"
     if not path.exists():
-        recipe.train(known, fitted, seed, linked).save(path)
+        recipe.plan(known, fitted, seed, linked).run().save(path)
     return hl.load_network(path, recipe.law)
 
 

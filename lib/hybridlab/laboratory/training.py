@@ -1,39 +1,56 @@
-"""Train an OCP-NN from a laboratory's own tests of a damper."""
+"""Plan a network's training: from a laboratory's own tests of a damper, or from accelerograms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from hybridlab.arrays import Array, clock
-from hybridlab.errors import InputError, check_count, check_number, check_positive
-from hybridlab.experiments.any_device import Pair, Plan, train_on_law
-from hybridlab.experiments.earthquake import DT
-from hybridlab.experiments.pipeline import (
-    TICK,
+from hybridlab.arrays import Array
+from hybridlab.errors import InputError, check_choice, check_number, check_positive
+from hybridlab.experiments.device_tests import (
+    CAPACITIES,
     Bench,
     Deformations,
-    starting_network,
+    frame_deformations,
+    paper_bench,
+    steady_friction,
     training_examples,
 )
-from hybridlab.experiments.pipeline import training_deformations as training_deformations
-from hybridlab.experiments.records import resample
-from hybridlab.laboratory.fitting import fit_damper
+from hybridlab.experiments.earthquake import DT, ground_motion
+from hybridlab.experiments.records import TRAINING, arias_window
+from hybridlab.laboratory.fitting import fit_damper, fit_law, sizes
+from hybridlab.laboratory.networks import Plan, TrainableNetwork
+from hybridlab.laboratory.pairs import (
+    STEPS,
+    WINDOW,
+    Pair,
+    as_pairs,
+    between_fits,
+    emulated_pairs,
+    held,
+    led_in_example,
+    motion_of,
+    one_of,
+    pair_example,
+)
+from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.law import Law
+from hybridlab.mechanics.lugre import LUGRE
 from hybridlab.rigs.dampers.calibration import fit_lugre
 from hybridlab.rigs.dampers.emulator import FrictionDamperRig
 from hybridlab.rigs.dampers.friction import ConstantLuGre, Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.architecture import Scales
 from hybridlab.twins.examples import Example
-from hybridlab.twins.network import Network, Scales
+from hybridlab.twins.initialisation import WATCH, untrained, untrained_on
+from hybridlab.twins.link import MEASURED, channels_of, watched_columns
 from hybridlab.twins.recipe import Recipe
-from hybridlab.twins.watching import MEASURED, channels_of
 
-LEAD_IN = 512  # steps
+TICK = 1 / 128  # s
 PRETRAINING = 3000.0  # seconds of emulated testing in an epoch
+REACH = 8  # the network may set a named law's forces this many times above or below the fit
 
 
 def train_network(
@@ -49,7 +66,7 @@ def train_network(
     checkpoint: str | Path | None = None,
     progress: bool = False,
     callback: Callable[[int, float], object] | None = None,
-) -> Network:
+) -> TrainableNetwork:
     """Train an OCP-NN for the device of these tests.
 
     A few tests alone would be learnt by heart. So the network is first pretrained on an emulator,
@@ -82,7 +99,7 @@ def train_network(
     checkpoint
         A file that is saved after each epoch of pretraining, from which the same call resumes.
     progress
-        Whether to show bars. A function given here is taken as the `callback`.
+        Whether to show bars.
     callback
         Is called with the number of each finished epoch of pretraining and its loss (N²).
 
@@ -96,35 +113,48 @@ def train_network(
     >>> import hybridlab as hl
     >>> network = hl.train_network(list(hl.laboratory_tests().values()))  # doctest: +SKIP
     """
-    check_count("epochs", epochs)
-    check_count("seed", seed, 0)
+    recipe = Recipe(epochs, seed=seed)
     check_positive("duration", duration)
     check_number("tick", tick, DT, 1)
     if isinstance(watch, str):
         raise InputError(f"watch takes a list of names, such as [{watch!r}]")
-    if callable(progress):
-        callback, progress = progress, False
-    shown: dict[str, Any] = {"checkpoint": checkpoint, "progress": progress, "callback": callback}
     single = [test for test in tests if isinstance(test, DamperTest)]
     if law or len(single) < len(tests) or not isinstance(emulator, Emulator | None):
-        plan = Plan(epochs, duration, tick, seed)
-        return train_on_law(tests, law or "lugre", emulator, watch, plan, **shown)
+        plan = plan_on_law(tests, law or "lugre", emulator, watch, recipe, duration, tick)
+    else:
+        emulator = emulator or fit_damper(single, progress=progress)
+        plan = plan_for_friction(single, emulator, watch, recipe, duration, tick)
+    return plan.run(checkpoint=checkpoint, progress=progress, callback=callback)
 
-    bench = own_bench(single, emulator or fit_damper(single, progress=progress))
-    motions = [_on_clock(test, test.deformation - test.deformation[0]) for test in single]
+
+def plan_for_friction(
+    tests: Sequence[DamperTest],
+    emulator: Emulator,
+    watch: Sequence[str] | None,
+    recipe: Recipe,
+    duration: float,
+    tick: float,
+) -> Plan:
+    """The paper's layer: pretrain on the friction damper's emulator, and tune on the tests."""
     if watch is None:
-        watch = MEASURED[: 2 if any(test.tensions is None for test in single) else 4]
+        watch = MEASURED[: 2 if any(test.tensions is None for test in tests) else 4]
+    for test in tests:  # refuse a missing channel now, and not after the pretraining
+        watched_columns(watch, channels_of(test), len(test.force))
+    bench = own_bench(tests, emulator)
+    plan = pretraining(bench, [motion_of(test, DT) for test in tests], recipe, duration)
+    start = replace(plan.start.watching(watch), tick=DT * round(tick / DT), smooth=True)
+    # A test that watched itself would be handed its answer.
+    partners = _others(tests) if len(tests) > 1 else [None]
+    measured = []
+    for watched, own in zip(partners, tests, strict=True):
+        stretch = FrictionDamperRig(emulator.parameters, initial_force=own.force[0]).stretch
+        measured.append(led_in_example(watched, own, stretch, emulator, start.capacity))
+    tuning = replace(recipe, epochs=15, learning_rate=3e-4, decay_steps=5)
+    return plan._replace(start=start, tuning=(measured, tuning))
 
-    def adapt(start: Network) -> Network:
-        return replace(start.watching(watch), tick=DT * round(tick / DT), smooth=True)
 
-    network = pretrain(bench, motions, epochs, seed, duration=duration, adapt=adapt, **shown)
-    return fine_tune(network, single, bench.device, seed)
-
-
-def own_bench(tests: Sequence[DamperTest], emulator: Emulator | None = None) -> Bench:
+def own_bench(tests: Sequence[DamperTest], device: Emulator) -> Bench:
     """The fitted device, with the network's scales taken from its tests."""
-    device = emulator or fit_damper(tests)
     p, stroke = device.parameters, max(np.ptp(test.deformation) for test in tests) / 2
     speeds = np.concatenate([np.abs(np.diff(test.deformation)) / test.dt for test in tests])
     scales = Scales(
@@ -139,73 +169,19 @@ def own_bench(tests: Sequence[DamperTest], emulator: Emulator | None = None) -> 
     return Bench(device, lugre, p.capacity_negative, stroke, scales)
 
 
-def pretrain(
-    bench: Bench,
-    motions: Sequence[Array],
-    epochs: int,
-    seed: int,
-    progress: bool = False,
-    callback: Callable[[int, float], object] | None = None,
-    *,
-    duration: float = PRETRAINING,
-    adapt: Callable[[Network], Network] = lambda start: start,
-    checkpoint: str | Path | None = None,
-) -> Network:
-    """Train on emulated tests with variations of `motions`, while an unrelated one is watched."""
+def pretraining(
+    bench: Bench, motions: Sequence[Array], recipe: Recipe, duration: float = PRETRAINING
+) -> Plan:
+    """Emulated tests with variations of `motions`, while an unrelated one is watched."""
     pairs = [
-        Deformations(f"motion {i}", bench.capacity, _to_length(other, len(own)), own)
+        Deformations(f"motion {i}", bench.capacity, held(other, len(own)), own)
         for i, (own, other) in enumerate(zip(motions, _others(motions), strict=True))
     ]
     variants = max(round(duration / (DT * sum(map(len, motions)))), 2)
     # The learning rate falls as far as in the shipped recipe, however short the training.
-    recipe = Recipe(epochs=epochs, decay_steps=max(round(epochs * duration / 2000), 1), seed=seed)
-    start = adapt(starting_network("physics-based", pairs, seed, bench))
-    examples = training_examples(pairs, variants, seed, bench)
-    return start.train(
-        examples, recipe, checkpoint=checkpoint, progress=progress, callback=callback
-    )
-
-
-rehearse = pretrain  # its name in release 0.1.0
-
-
-def fine_tune(
-    network: Network, tests: Sequence[DamperTest], emulator: Emulator, seed: int = 0
-) -> Network:
-    """Train on measured tests at a low learning rate. Each is paired with another to watch."""
-    # A test that watched itself would be handed its answer.
-    watched = _others(tests) if len(tests) > 1 else [None]
-    examples = [
-        _example(t, w, emulator, network.capacity) for t, w in zip(tests, watched, strict=True)
-    ]
-    start = replace(network, training={"pretraining": network.training})
-    return start.train(examples, Recipe(epochs=15, learning_rate=3e-4, decay_steps=5, seed=seed))
-
-
-def predict_test(
-    network: Network, test: DamperTest, watched: DamperTest | None, emulator: Emulator
-) -> Array:
-    """The network's force for a test, of which it sees the deformation and the initial force."""
-    example = _example(test, watched, emulator, network.capacity)
-    force = network.predict(example.measured, example.deformation, example.capacity).force[LEAD_IN:]
-    return np.interp(np.arange(len(test.force)) * test.dt, np.arange(len(force)) * DT, force)
-
-
-def _example(
-    test: DamperTest, watched: DamperTest | None, emulator: Emulator, capacity: float
-) -> Example:
-    """The network starts mid-slack, so lead it to where the initial force says the test began."""
-    start = FrictionDamperRig(emulator.parameters, initial_force=test.force[0]).stretch
-    lead = start * np.sin(np.linspace(0, np.pi / 2, LEAD_IN)) ** 2
-    x = np.concatenate([lead, start + _on_clock(test, test.deformation - test.deformation[0])])
-    force = np.concatenate([emulator.force(lead, DT), _on_clock(test, test.force)])
-    measured = xr.Dataset(
-        {name: ("time", np.zeros(len(x))) for name in MEASURED}, clock(len(x), DT)
-    )
-    if watched is not None:
-        for name, values in channels_of(watched).items():
-            measured[name][:] = _to_length(_on_clock(watched, values), len(x))
-    return Example(test.name, capacity, measured, x, force)
+    recipe = replace(recipe, decay_steps=max(round(recipe.epochs * duration / 2000), 1))
+    start = starting_network("physics-based", pairs, recipe.seed, bench)
+    return Plan(start, training_examples(pairs, variants, recipe.seed, bench), recipe)
 
 
 def _others(items: Sequence[Any]) -> list[Any]:
@@ -213,10 +189,144 @@ def _others(items: Sequence[Any]) -> list[Any]:
     return [*items[len(items) // 2 :], *items[: len(items) // 2]]
 
 
-def _on_clock(test: DamperTest, values: Array) -> Array:
-    return resample(values, test.dt, DT)
+def plan_on_law(
+    tests: Sequence[DamperTest | Pair],
+    law: str | Law,
+    emulator: Any,
+    watch: Sequence[str] | None,
+    recipe: Recipe,
+    duration: float,
+    tick: float,
+) -> Plan:
+    """Any law: fit it, pretrain on emulated pairs, and tune on the measured ones."""
+    pairs, dt = as_pairs(tests), tick / STEPS
+    each = list({id(test): test for pair in pairs for test in pair}.values())
+    if watch is None:  # a lone test has none to watch but itself, which holds its answer
+        watch = WATCH if len(each) > 1 or emulator is not None else ()
+    law, fit, capacity = bounded_law(law, each)
+    measured = [pair_example(watched, own, dt) for watched, own in pairs]
+    start = untrained_on(
+        law, fit, measured, watch=watch, tick=tick, capacity=capacity, seed=recipe.seed
+    )
+    if emulator is None:
+        settings = [each] if isinstance(tests[0], DamperTest) else pairs
+        draw = between_fits(law, [fit_law(group, law, near=fit) for group in settings])
+    else:
+        draw = one_of(emulator)
+    motions = [motion_of(test, dt) for test in each]
+    emulated = emulated_pairs(draw, motions, dt, duration, recipe.seed)
+
+    def scored(example: Example) -> Example:
+        """Weigh it as its NRMSE does, so that a weak setting counts too."""
+        span = max(np.ptp(example.force), start.scales.force / 2)
+        weight = (2 * start.scales.force / span) ** 2
+        return replace(example, capacity=start.capacity, weight=weight)
+
+    recipe = replace(recipe, learning_rate=8e-3, dropout=0.0, batch=8, window=WINDOW)
+    plan = Plan(start, map(scored, emulated), recipe.annealed(duration / tick))
+    if watch and len(each) == 1:
+        return plan
+    ticks = sum(len(example.force) for example in measured) / STEPS
+    epochs = int(np.clip(200 * recipe.batch * WINDOW / ticks, 2, 30))  # about 200 updates at most
+    tuning = replace(recipe, epochs=epochs, learning_rate=1e-3).annealed(ticks)
+    return plan._replace(tuning=(list(map(scored, measured)), tuning))
 
 
-def _to_length(values: Array, length: int) -> Array:
-    """Cut the history, or hold its last value."""
-    return np.pad(values[:length], (0, max(length - len(values), 0)), "edge")
+def bounded_law(law: str | Law, tests: Sequence[DamperTest]) -> tuple[Law, dict, float | None]:
+    """The law within the network's bounds, its best constant parameters, and their capacity."""
+    if isinstance(law, Law):
+        return law, fit_law(tests, law), None
+    fitted = fit_damper(tests, check_choice("law", law, ("lugre", "viscous", "bouc-wen")))
+    force, _, speed = sizes(tests)
+    if law == "lugre":
+        values = fitted.law._asdict() | {"level": 1.0}
+        del values["sigma2"]
+        free = {
+            "sigma0": (values["sigma0"] / 100, REACH * values["sigma0"]),
+            "sigma1": (0.0, 2 * values["sigma1"] + force / speed / 4),
+            "level": (1 / REACH, REACH),
+        }
+        return LUGRE.within(**values | free), values, fitted.capacity
+    values = fitted.values
+    forces = {"coefficient", "stiffness", "yield_force"} & set(values)
+    free = {name: (values[name] / REACH, REACH * values[name]) for name in forces}
+    if "damping" in values:
+        free["damping"] = (0.0, 2 * values["damping"] + force / speed / 4)
+    return fitted.law.within(**values | free), values, None
+
+
+def training_deformations(
+    records: Sequence[str] = TRAINING,
+    capacities: Sequence[float] = CAPACITIES,
+    bench: Bench | None = None,
+    *,
+    tails: bool = False,
+) -> Iterator[Deformations]:
+    """Simulate the frame in every record at every capacity, at the design basis earthquake.
+
+    Parameters
+    ----------
+    records
+        Names or files, as `load_record` takes them; by default, the 14 of the shipped networks.
+    capacities
+        The dampers' nominal slip forces, N.
+    bench
+        Another emulator than the paper's, with what is known of it.
+    tails
+        Whether to keep the records' quiet ends, where a damper must hold the force that it was
+        left with. Otherwise each record is cut to 0.1 to 99 % of its Arias intensity.
+
+    Yields
+    ------
+    Deformations
+        One for each record and capacity, as it is simulated.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> [(d.name, d.capacity) for d in hl.training_deformations(["RSN753a"], [18e3])]
+    [('RSN753a', 18000.0)]
+    """
+    for name in records:
+        ground = ground_motion(load_record(name))
+        strong = arias_window(ground.values, 0.001, 0.99)
+        shaking = ground[strong.start : None if tails else strong.stop].assign_attrs(title=name)
+        for capacity in capacities:
+            yield frame_deformations(shaking, capacity, bench)
+
+
+def starting_network(
+    kind: str, simulated: Sequence[Deformations], seed: int = 0, bench: Bench | None = None
+) -> TrainableNetwork:
+    """An untrained network, with the emulator's friction levels.
+
+    Parameters
+    ----------
+    kind
+        "physics-based", "incremental", "data-driven" or "offline".
+    simulated
+        A list of deformations. The network's `baseline`, a constant LuGre law to compare it with,
+        is fitted to tests with them. The weights do not depend on them.
+    seed
+        Draws the weights, and the noise of those tests.
+    bench
+        Another emulator than the paper's, with what is known of it.
+
+    Returns
+    -------
+    Network
+        Ready for its `train`.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> sine = hl.harmonic_deformations(0.01, 1.0, capacity=18e3)
+    >>> hl.starting_network("physics-based", [sine]).weights["dense"].shape
+    (49, 2)
+    """
+    bench = bench or paper_bench()
+    network = untrained(kind, steady_friction(bench), bench.capacity, TICK, bench.scales, seed)
+    examples = list(training_examples(simulated, 2, seed, bench))
+    tests = [DamperTest(e.name, DT, e.deformation, e.force) for e in examples]
+    baseline = fit_lugre(tests, [e.capacity / bench.capacity for e in examples])
+    return TrainableNetwork(**vars(network) | {"baseline": baseline})

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from hybridlab.arrays import Array, check_series
+from hybridlab.arrays import Array, check_series, clock
 from hybridlab.errors import InputError
-from hybridlab.twins.architecture import Scales
-from hybridlab.twins.watching import MEASURED, RATE, watched_columns
+from hybridlab.twins.link import RATE, time_step, watched_columns
+from hybridlab.twins.network import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +41,28 @@ class Example:
     force: Array
     weight: Array | float = 1.0
 
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        capacity: float,
+        dt: float,
+        watched: Mapping[Any, ArrayLike],
+        deformation: Array,
+        force: ArrayLike,
+        weight: Array | float = 1.0,
+    ) -> "Example":
+        """An example of plain histories on the time step `dt` (s), for as long as all last."""
+        end = min(len(deformation), *map(np.size, watched.values()))
+        channels = {channel: ("time", np.asarray(each)[:end]) for channel, each in watched.items()}
+        measured = xr.Dataset(channels, clock(end, dt))
+        weight = weight[:end] if isinstance(weight, np.ndarray) else weight
+        return cls(name, capacity, measured, deformation[:end], np.asarray(force)[:end], weight)
+
     @property
     def dt(self) -> float:
         """The time step, s."""
-        return float(self.measured["time"][1] - self.measured["time"][0])
+        return time_step(self.measured)
 
 
 class Signals(NamedTuple):
@@ -57,21 +76,10 @@ class Signals(NamedTuple):
     weight: Any  # of the squared error; 0 on padding
 
 
-def paper_channels(scales: Scales) -> dict[str, float]:
-    """The paper's four watched channels, with their typical sizes."""
-    sizes = (scales.force, scales.deformation, scales.tension, scales.tension)
-    return dict(zip(MEASURED, sizes, strict=True))
-
-
-def arrange(
-    example: Example,
-    scales: Scales,
-    stride: int,
-    window: int = 1,
-    channels: Mapping[str, float] | None = None,
-) -> Signals:
-    """Pad the example to whole windows of `window` ticks, and arrange it by ticks."""
-    channels = paper_channels(scales) if channels is None else channels
+def arrange(example: Example, network: Network, window: int = 1) -> Signals:
+    """The example as this network takes it: by ticks, and padded to whole windows of them."""
+    stride, scales = network.stride(example.dt), network.scales
+    channels = network.input_sizes(example.capacity)
     samples = len(check_series(f"the deformation of {example.name}", example.deformation))
     weight = np.asarray(example.weight, dtype=float)
     if len(check_series(f"the force of {example.name}", example.force)) != samples:

@@ -8,36 +8,24 @@ import jax.numpy as jnp
 import numpy as np
 from jax.nn import sigmoid
 
-from hybridlab.arrays import Array
-from hybridlab.mechanics.law import Law
-from hybridlab.mechanics.lugre import LuGre
-from hybridlab.twins.architecture import KINDS, LSTMS, OnLaw, Scales, Step
-from hybridlab.twins.examples import Example, Signals, arrange
+from hybridlab.twins.architecture import LSTMS, PhysicsLayer, Step
+from hybridlab.twins.examples import Signals
 from hybridlab.twins.network import Network
 
 
 class Fixed(NamedTuple):
-    """What training leaves alone."""
+    """What training leaves alone. JAX compiles once for each."""
 
-    kind: str
-    scales: Scales
-    capacity: float
-    friction: LuGre | None
+    layer: PhysicsLayer
+    bounds: tuple[tuple[float, float], ...]  # of the outputs
+    deformation: float  # the scale of the own deformation, m
     dt: float
-    law: Law | None
     smooth: bool
 
     @classmethod
     def of(cls, network: Network, dt: float) -> "Fixed":
-        # On a law these two are only reported, and a change would cost another compilation.
-        scales = network.scales._replace(sigma0=0, sigma1=0) if network.law else network.scales
-        rest = (network.capacity, network.friction, dt, network.law, network.smooth)
-        return cls(network.kind, scales, *rest)
-
-    def __repr__(self) -> str:
-        """Stored checkpoints hold a hash of this, so the last two appear only where they count."""
-        shown = [*self._asdict().items()][: 7 if self.law or self.smooth else 5]
-        return f"Fixed({', '.join(f'{name}={value!r}' for name, value in shown)})"
+        layer, scales = network.layer, network.scales
+        return cls(layer, tuple(layer.bounds(scales)), scales.deformation, dt, network.smooth)
 
 
 def forward(
@@ -100,29 +88,24 @@ def bounded(y: Any, low: float, high: float) -> Any:
 
 def physics_layer(fixed: Fixed, y: Any, signals: Signals, z: Any) -> tuple[Any, Any]:
     """Fig. 2: bound the outputs y, and step the law with them."""
-    kind = OnLaw(fixed.law) if fixed.law else KINDS[fixed.kind]
-    ticks, lanes, stride = signals.travel.shape
-    outputs = [bounded(y[:, :, i], *ends) for i, ends in enumerate(kind.bounds(fixed.scales))]
-    for i, name in enumerate(fixed.law.parameters if fixed.law else ()):
-        if name in fixed.law.levels:  # type: ignore[union-attr]
-            outputs[i] *= signals.capacity / fixed.capacity
+    layer, (ticks, lanes, stride) = fixed.layer, signals.travel.shape
+    outputs = [bounded(y[:, :, i], *ends) for i, ends in enumerate(fixed.bounds)]
+    for i in layer.levels:
+        outputs[i] *= signals.capacity / layer.capacity
     varying = {i: output for i, output in enumerate(outputs) if np.ndim(output)}
     since_tick = jnp.cumsum(signals.travel, axis=-1) - signals.travel[..., :1]
-    x = signals.own[..., :1] * fixed.scales.deformation + since_tick
+    x = signals.own[..., :1] * fixed.deformation + since_tick
 
     def by_steps(array: Any) -> Any:
         return jnp.broadcast_to(array, signals.travel.shape).swapaxes(1, 2).reshape(-1, lanes)
 
     def step(z: Any, inputs: Any) -> tuple[Any, Any]:
-        varying, capacity, *motion = inputs
-        friction = fixed.friction and fixed.friction.scaled(capacity / fixed.capacity)
-        now = Step(friction, capacity, *motion, fixed.dt)  # type: ignore[call-arg]
-        z, force = kind.step([varying.get(i, held) for i, held in enumerate(outputs)], z, now)[:2]
-        return z, force
+        varying, now = inputs
+        values = [varying.get(i, held) for i, held in enumerate(outputs)]
+        return layer.step(values, z, Step(*now, fixed.dt))  # type: ignore[call-arg]
 
-    inputs = (varying, signals.capacity, x, signals.travel / fixed.dt, since_tick)
-    # For the gradient, a law's many terms are quicker to compute again than to store.
-    scanned = jax.checkpoint(step, prevent_cse=False) if fixed.law else step
+    inputs = (varying, (signals.capacity, x, signals.travel / fixed.dt, since_tick))
+    scanned = jax.checkpoint(step, prevent_cse=False) if layer.recomputed else step
     z, force = jax.lax.scan(scanned, z, jax.tree.map(by_steps, inputs))
     return z, force.reshape(ticks, stride, lanes).swapaxes(1, 2)
 
@@ -153,20 +136,5 @@ def rest_state(network: Network, lanes: int) -> dict[str, Any]:
     zeros = [np.zeros((lanes, width), np.float32) for width in network.widths]
     state = {name: (zero, zero) for name, zero in zip(LSTMS, zeros, strict=True)}
     y = np.zeros((lanes, network.weights["dense"].shape[1]), np.float32)
-    rest = network.law.rest if network.law else 0.0
+    rest = network.layer.rest
     return state | {"y": y, "z": jax.tree.map(lambda z: np.full(lanes, z, np.float32), rest)}
-
-
-def arranged(network: Network, example: Example, window: int = 1) -> Signals:
-    """The example as this network takes it in training."""
-    stride, channels = network.stride(example.dt), network.input_sizes(example.capacity)
-    return arrange(example, network.scales, stride, window, channels)
-
-
-def forward_force(network: Network, example: Example) -> Array:
-    """The force that training computes for a whole example, without dropout."""
-    signals = arranged(network, example)
-    one_lane = Signals(*(array[:, None] for array in signals))
-    fixed, state = Fixed.of(network, example.dt), rest_state(network, 1)
-    force, _ = jax.jit(forward, static_argnums=0)(fixed, trainables(network), one_lane, state)
-    return np.asarray(force, dtype=float).ravel()[: len(example.force)]

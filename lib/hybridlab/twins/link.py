@@ -1,16 +1,120 @@
-"""A link that is late, or is cut: what a twin then gets of the device that it watches."""
+"""The live link: the watched device's channels, matched by name, and a line that may be late."""
 
 import math
 from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import xarray as xr
 
-from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_number
+from hybridlab.arrays import Array, check_series
+from hybridlab.errors import InputError, SimulationError, check_number, check_positive
+from hybridlab.mechanics.law import LONGEST_STROKE
+from hybridlab.rigs.dampers.measurement import DamperTest
+
+MEASURED = ("measured_force", "measured_deformation", "tension_1", "tension_2")
+FORCES = ("measured_force", "tension_1", "tension_2")
+RATE = "measured_rate"  # no sensor's channel: the change of measured_deformation over a tick
+
+
+class Watched(Protocol):
+    """The physical device: `readings` holds the latest values of the `channels` that it names."""
+
+    readings: Any
+
+
+def sources(names: Sequence[str]) -> list[str]:
+    """The device's channel behind each of a network's inputs."""
+    return ["measured_deformation" if name == RATE else name for name in names]
+
+
+def channels_of(test: DamperTest) -> dict[str, Array]:
+    """A laboratory's test as a network watches it, with the deformation counted from its start."""
+    tensions = () if test.tensions is None else test.tensions.T
+    histories = [test.force, test.deformation - test.deformation[0], *tensions]
+    return dict(zip(MEASURED, histories, strict=False))
+
+
+def watched_histories(watched: Any, dt: float) -> Any:
+    """The histories by name of a mapping, a Dataset or a test, which must be on this time step."""
+    step = None
+    if isinstance(watched, DamperTest):
+        step, watched = watched.dt, channels_of(watched)
+    elif isinstance(watched, xr.Dataset) and len(watched.coords.get("time", ())) > 1:
+        step = time_step(watched)
+    if step and abs(step / check_positive("dt", dt) - 1) > 1e-4:
+        raise InputError(f"the watched test has a time step of {step:g} s, not {dt:g} s")
+    return watched
+
+
+def time_step(measured: xr.Dataset) -> float:
+    """The time step (s) of a watched test."""
+    if not isinstance(measured, xr.Dataset) or measured.sizes.get("time", 0) < 2:
+        raise InputError("measured must be a Dataset with a time, as `device_test` returns it")
+    return float(measured["time"][1] - measured["time"][0])
+
+
+def watched_columns(names: Sequence[str], measured: Any, samples: int) -> Array:
+    """The named histories of a mapping or a Dataset, as columns."""
+    if names and not isinstance(measured, Mapping):
+        wanted = ", ".join(dict.fromkeys(sources(names)))
+        raise InputError(f"give the watched device's histories by name: {wanted}")
+    _require(names, list(measured) if names else [])
+    columns = np.empty((samples, len(names)))
+    for i, name in enumerate(sources(names)):
+        history = check_series(name, measured[name])
+        if len(history) != samples:
+            raise InputError(
+                f"there are {len(history)} values of {name} for {samples} deformations"
+            )
+        columns[:, i] = history
+    return columns
+
+
+def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
+    """A function that gives the device's latest values of these channels.
+
+    Readings that have no names are taken as force, deformation and the two tensions, in that order.
+    """
+    wanted = sources(names)
+    if not wanted:
+        return lambda: np.zeros(0)
+    if not hasattr(device, "readings"):
+        raise InputError(f"the watched device has no `readings`, and {wanted[0]} is needed")
+    if isinstance(device.readings, Mapping):
+        _require(names, list(device.readings))
+        return lambda: np.array([device.readings[name] for name in wanted], dtype=float)
+    count, have = np.size(device.readings), list(getattr(device, "channels", ()))
+    if have and len(have) != count:
+        raise InputError(f"the watched device has {count} readings for {len(have)} channels")
+    _require(names, have or MEASURED[:count])
+    places = np.array([(have or MEASURED).index(name) for name in wanted])
+
+    def by_name() -> Array:
+        return np.asarray(device.readings, dtype=float).take(places)
+
+    def by_place() -> Array:
+        if abs(device.readings[1]) > LONGEST_STROKE:
+            raise SimulationError(
+                f"the watched device's second reading is {device.readings[1]:.3g}, which is no "
+                f"deformation in metres. Unnamed readings are taken as {', '.join(MEASURED)}: "
+                "name yours in its `channels`, and give them in SI"
+            )
+        return by_name()
+
+    return by_name if have or count < 2 else by_place
+
+
+def _require(names: Sequence[str], have: Sequence[Any]) -> None:
+    if missing := [name for name in dict.fromkeys(sources(names)) if name not in have]:
+        raise InputError(
+            f"the watched device lacks {', '.join(missing)}; "
+            f"it has {', '.join(map(str, have)) or 'no channels'}. Channels are matched by name: "
+            "rename them, or use a network that watches only what the device has"
+        )
 
 
 @dataclass(frozen=True)
@@ -48,9 +152,7 @@ class Link:
 
     def received(self, measured: xr.Dataset) -> xr.Dataset:
         """A whole test, as `device_test` returns it, as it arrives at the far end."""
-        if not isinstance(measured, xr.Dataset) or measured.sizes.get("time", 0) < 2:
-            raise InputError("measured must be a Dataset with a time, as `device_test` returns it")
-        late, last = self.steps(float(measured["time"][1] - measured["time"][0]))
+        late, last = self.steps(time_step(measured))
         sent = np.maximum(np.minimum(np.arange(measured.sizes["time"]), last) - late, 0)
         return measured.isel(time=sent.astype(int)).assign_coords(time=measured["time"])
 

@@ -1,35 +1,35 @@
-"""A network: its weights, and what is done with them."""
+"""A network: its weights, its force along a history or in a simulation, and its file."""
 
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_choice, check_positive
+from hybridlab.arrays import Array, check_series, clock, labelled, provenance
+from hybridlab.errors import InputError, check_choice, check_number, check_positive
 from hybridlab.files import bundled
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.laws import MissingLawError
 from hybridlab.mechanics.lugre import LuGre
-from hybridlab.mechanics.unit_slips import check_capacity
-from hybridlab.rigs.dampers.friction import ConstantLuGre
+from hybridlab.mechanics.unit_slips import check_capacity, check_motion
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.stored import read_stored, write_stored
-from hybridlab.twins.architecture import KINDS, LSTMS, Scales
-from hybridlab.twins.examples import Example, paper_channels
-from hybridlab.twins.recipe import Recipe
-from hybridlab.twins.stepping import NetworkDamper, predict, respond
-from hybridlab.twins.storage import from_content, to_content
-from hybridlab.twins.watching import FORCES, MEASURED, Watched, channels_of
-
-WIDTHS = {name: kind.widths for name, kind in KINDS.items()}
-WITH_LUGRE = ("physics-based", "incremental")
+from hybridlab.twins.architecture import LSTMS, PhysicsLayer, Scales, stored_layer, weight_shapes
+from hybridlab.twins.link import (
+    FORCES,
+    MEASURED,
+    Watched,
+    reader,
+    time_step,
+    watched_columns,
+    watched_histories,
+)
+from hybridlab.twins.stepping import Stepper
 
 
 def shipped() -> dict[str, Path]:
@@ -39,73 +39,74 @@ def shipped() -> dict[str, Path]:
     return {"physics-based": default} | {p.stem.removeprefix("network-"): p for p in others}
 
 
-def weight_shapes(
-    widths: Sequence[int], channels: int = len(MEASURED), outputs: int = 2
-) -> dict[str, tuple[int, int]]:
-    """An LSTM's rows are its inputs, its state and its bias; its columns the gates i, f, g, o."""
-    measured, own, first, second = widths
-    inputs = (channels, 2, measured + own, first)
-    shapes = {
-        name: (size + width + 1, 4 * width)
-        for name, size, width in zip(LSTMS, inputs, widths, strict=True)
-    }
-    return shapes | {"dense": (second + 1, outputs)}
-
-
 @dataclass(frozen=True, eq=False)
 class Network:
     """An online cyber-physical neural network (OCP-NN): a model of a damper that watches another.
 
     Attributes
     ----------
-    kind
-        "physics-based", "incremental", "data-driven", "offline", or "law" for one on any `law`.
+    layer
+        The physics layer, which turns the LSTMs' outputs into a force.
     weights
-        One matrix for each layer, by name.
+        One matrix for each LSTM and for the dense layer, by name.
     tick
         Time between steps of the LSTMs, s.
     scales
         The inputs' typical sizes, and the bounds of σ0 and σ1, or of the law's slopes.
-    capacity
-        The slip force at which `friction` and `baseline` hold, N.
-    friction
-        The LuGre layer's Fc, Fs and vs; the levels scale with the capacity. None on a `law`.
     baseline
         The best constant LuGre law for the same training data, or the constant `law`'s parameters.
     training
         The "recipe", the number of "examples", and each epoch's "loss" (N²).
     channels
         The watched channels' names and typical sizes, if they are not the paper's four.
-    law
-        The physics layer, whose parameters the network sets, if it is not the paper's.
     smooth
         Whether the outputs ramp from tick to tick. Otherwise they hold, and the loops have steps.
     """
 
-    kind: str
+    layer: PhysicsLayer
     weights: dict[str, Array]
     tick: float
     scales: Scales
-    capacity: float
-    friction: Any
     baseline: Any
     training: dict[str, Any] = field(default_factory=dict)
     channels: dict[str, float] | None = None
-    law: Law | None = None
     smooth: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("network kind", self.kind, ["law"] if self.law else KINDS)
-        for name in ("tick", "capacity"):
-            object.__setattr__(self, name, check_positive(name, getattr(self, name)))
+        object.__setattr__(self, "tick", check_positive("tick", self.tick))
         if self.smooth not in (False, True):
             raise InputError(f"smooth must be True or False, not {self.smooth!r}")
-        if self.smooth and not (self.law or self.kind in WITH_LUGRE):
+        if self.smooth and not self.layer.can_ramp:
             raise InputError(f"a {self.kind} network has no law whose parameters could ramp")
-        outputs = len(self.law.parameters) if self.law else 2
+        outputs = len(self.layer.bounds(self.scales))
         for name, shape in weight_shapes(self.widths, len(self.input_sizes()), outputs).items():
             if self.weights[name].shape != shape:
                 raise InputError(f"the {name} layer of this {self.kind} network has shape {shape}")
+
+    @property
+    def kind(self) -> str:
+        """One of "physics-based", "incremental", "data-driven" and "offline", or else "law"."""
+        return self.layer.kind
+
+    @property
+    def capacity(self) -> float:
+        """The slip force at which `friction` and `baseline` hold, N."""
+        return self.layer.capacity
+
+    @property
+    def takes_capacity(self) -> bool:
+        """Whether it is told a capacity. On a law with no `levels` it is not."""
+        return self.layer.takes_capacity
+
+    @property
+    def friction(self) -> LuGre | None:
+        """The LuGre layer's Fc, Fs and vs; the levels scale with the capacity. None on a `law`."""
+        return getattr(self.layer, "friction", None)
+
+    @property
+    def law(self) -> Law | None:
+        """The law whose parameters the network sets, if its layer is not one of the papers'."""
+        return getattr(self.layer, "law", None)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -146,19 +147,12 @@ class Network:
         xarray.DataArray
             The force (N) against time.
         """
-        step = None
-        if isinstance(watched, DamperTest):
-            step, watched = watched.dt, channels_of(watched)
-        elif isinstance(watched, xr.Dataset) and len(watched.coords.get("time", ())) > 1:
-            step = float(watched["time"][1] - watched["time"][0])
-        if step and abs(step / check_positive("dt", dt) - 1) > 1e-4:
-            raise InputError(f"the watched test has a time step of {step:g} s, not {dt:g} s")
-        result = respond(self, deformation, dt, watched, capacity)
+        result = self._respond(deformation, dt, watched_histories(watched, dt), capacity)
         return result["force"].assign_attrs(result.attrs)
 
     def substructure(
         self, capacity: float | None = None, watched: Watched | None = None
-    ) -> NetworkDamper:
+    ) -> "NetworkDamper":
         """A twin of the `watched` device, at rest, for a simulation: see `NetworkDamper`."""
         return NetworkDamper(self, capacity, watched)
 
@@ -182,7 +176,23 @@ class Network:
             `force` (N), `sigma0` (N/m) and `sigma1` (N s/m) against time. On a `law`, the
             parameters that the network sets take the place of the last two.
         """
-        return predict(self, measured, deformation, capacity)
+        x = check_series("deformation", deformation, shortest=2)
+        return self._respond(x, time_step(measured), measured, capacity)
+
+    def _respond(
+        self, deformation: ArrayLike, dt: float, measured: Any, capacity: float | None
+    ) -> xr.Dataset:
+        stroke = max(25 * self.scales.deformation, 0.5)
+        x, dt = check_motion(deformation, dt, stroke)
+        columns, stepper = watched_columns(self.watches, measured, len(x)), self.stepper(capacity)
+        if "measured_deformation" in self.watches:
+            check_motion(measured["measured_deformation"], 1.0, stroke)
+        force, parameters = stepper.run(columns, x, dt)
+        data = {"force": labelled("time", force, "N", "predicted damper force")}
+        for (name, label), values in zip(self.layer.reports.items(), parameters.T, strict=True):
+            data[name] = labelled("time", values, *label)
+        attrs = provenance("emulated", network=self.kind, capacity=stepper.capacity)
+        return xr.Dataset(data, coords=clock(len(x), dt), attrs=attrs)
 
     def baseline_force(
         self, deformation: ArrayLike, dt: float, capacity: float | None = None
@@ -201,14 +211,9 @@ class Network:
         numpy.ndarray
             The force at each sample, N.
         """
-        capacity = self.stated(capacity)
-        if self.law is None:
-            law = ConstantLuGre(self.baseline, self.capacity).at(capacity)
-            return law.force(deformation, dt).values
-        levels = {name: self.baseline[name] * capacity / self.capacity for name in self.law.levels}
-        return self.law.force(deformation, dt, **self.baseline | levels)
+        return self.layer.constant_force(self.baseline, deformation, dt, self.stated(capacity))
 
-    def watching(self, names: Sequence[str]) -> "Network":
+    def watching(self, names: Sequence[str]) -> Self:
         """A network to train on, that watches only these of its channels. With none, it is offline.
 
         Its other weights are this one's, so the two can be given the same training.
@@ -223,51 +228,28 @@ class Network:
 
     def stated(self, capacity: float | None) -> float:
         """The capacity (N) that the network is told: this one, or else its own."""
-        if self.law and not self.law.levels:
-            if capacity not in (None, self.capacity):
-                warnings.warn("this network is told no capacity, so it is ignored", stacklevel=4)
-            return self.capacity
+        if not self.takes_capacity and capacity not in (None, self.capacity):
+            raise InputError(
+                "this network cannot be told a capacity, since its law has no `levels` that would "
+                "follow it: leave `capacity` out. It knows its forces by training and by watching"
+            )
         return check_capacity(capacity, self.capacity)
 
     def input_sizes(self, capacity: float | None = None) -> dict[str, float]:
         """What each watched channel is divided by. With a law's `levels`, forces are relative."""
-        sizes = paper_channels(self.scales) if self.channels is None else self.channels
-        ratio = capacity / self.capacity if capacity and self.law and self.law.levels else 1.0
+        force, deformation, tension = self.scales[:3]
+        papers = dict(zip(MEASURED, (force, deformation, tension, tension), strict=True))
+        sizes = papers if self.channels is None else self.channels
+        ratio = capacity / self.capacity if capacity and self.layer.levels else 1.0
         return {name: size * (ratio if name in FORCES else 1) for name, size in sizes.items()}
 
-    def train(
-        self,
-        examples: Iterable[Example],
-        recipe: Recipe,
-        *,
-        checkpoint: str | Path | None = None,
-        progress: bool = False,
-        callback: Callable[[int, float], object] | None = None,
-    ) -> "Network":
-        """Minimise the mean square error of the force with Adam, starting from these weights.
-
-        Parameters
-        ----------
-        examples
-            Pairs of tests at one time step, as `training_examples` gives them.
-        recipe
-            The settings of the training.
-        checkpoint
-            A file that is saved after each epoch. The same call then resumes from it, and ends
-            with the very weights of an unbroken run.
-        progress
-            Whether to show a bar.
-        callback
-            Is called with the number of each finished epoch and its loss (N²).
-
-        Returns
-        -------
-        Network
-            A new network; this one is unchanged.
-        """
-        from hybridlab.twins.training import train  # here, because JAX takes seconds to load
-
-        return train(self, examples, recipe, checkpoint, progress, callback=callback)
+    def stepper(self, capacity: float | None = None) -> Stepper:
+        """The fast form, at rest."""
+        capacity = self.stated(capacity)
+        sizes = self.input_sizes(capacity) if self.watches else {}
+        return Stepper(
+            self.layer, self.weights, self.scales, sizes, self.tick, self.smooth, capacity
+        )
 
     def stride(self, dt: float) -> int:
         """The number of time steps of `dt` (s) in one tick, which training needs whole."""
@@ -281,67 +263,101 @@ class Network:
 
     def save(self, path: str | Path) -> None:
         """Write a JSON file that `load_network` opens."""
-        write_stored(path, "network", to_content(self))
+        content = {name: getattr(self, name) for name in ("kind", "tick", "capacity", "smooth")}
+        content |= {"scales": self.scales._asdict(), "channels": self.channels}
+        content |= self.layer.entries(self.baseline)
+        # Training is in single precision: its shortest decimals lose nothing.
+        weights = {
+            name: layer.astype(np.float32).astype(str).astype(float).tolist()
+            for name, layer in self.weights.items()
+        }
+        write_stored(path, "network", content | {"training": self.training, "weights": weights})
 
     @classmethod
-    def load(cls, path: str | Path, law: Law | None = None) -> "Network":
-        """Open a file that `save` wrote."""
+    def load(cls, name: str | Path, law: Law | None = None) -> Self:
+        """Open a shipped network by its name, or a file that `save` wrote."""
+        files = shipped()
+        if name in files or not (Path(name).suffix or Path(name).is_file()):
+            name = files[check_choice("network", name, files)]
         try:
-            with read_stored(path, "network") as (_, content):
-                return cls(**from_content(content, law))
+            with read_stored(name, "network") as (_, content):
+                return cls._from_content(content, law)
         except MissingLawError as error:
-            raise InputError(f"{path} {error}") from None
+            raise InputError(f"{name} {error}") from None
+
+    @classmethod
+    def _from_content(cls, content: dict[str, Any], law: Law | None) -> Self:
+        with np.errstate(over="ignore"):
+            weights = {
+                name: np.array(content["weights"][name], dtype=np.float32).astype(float)
+                for name in (*LSTMS, "dense")
+            }
+        if not all(np.isfinite(layer).all() for layer in weights.values()):
+            raise InputError("its weights are not all finite")
+        # Version 1 has neither: it watches the paper's channels, and its outputs hold.
+        channels, smooth = content.get("channels"), content.get("smooth", False)
+        scales, (layer, baseline) = Scales(**content["scales"]), stored_layer(content, law)
+        for name, size in (scales._asdict() | (channels or {})).items():
+            if name == "sigma1" or (name == "sigma0" and "law" in content):  # a law may lack it
+                check_number(f"the scale of {name}", size, 0)
+            else:
+                check_positive(f"the scale of {name}", size)
+        tick, training = content["tick"], content["training"]
+        return cls(layer, weights, tick, scales, baseline, training, channels, smooth)
 
 
-def random_weights(shapes: Mapping[str, tuple[int, int]], seed: int) -> dict[str, Array]:
-    """Weights with which the outputs stay near the dense layer's bias, which is left at 0."""
-    rng, weights = np.random.default_rng(seed), {}
-    for name, (rows, columns) in shapes.items():
-        weights[name] = rng.uniform(-1, 1, (rows, columns)) * np.sqrt(3 / rows)
-        weights[name][-1] = 0
-        if name in LSTMS:  # open forget gates let the first gradients reach back in time
-            weights[name][-1, columns // 4 : columns // 2] = 2
-    weights["dense"] *= 0.1
-    return weights
-
-
-def untrained(
-    kind: str, law: LuGre, capacity: float, tick: float, scales: Scales, seed: int
-) -> Network:
-    """Random weights. A physics-based network starts out as the constant `law`, nearly."""
-    weights = random_weights(weight_shapes(WIDTHS[check_choice("network kind", kind, KINDS)]), seed)
-    bounds = np.array(KINDS[kind].bounds(scales))[:, 1]
-    outputs = np.array(KINDS[kind].start(law))
-    shares = np.clip(outputs / bounds, 0.02, 0.9)
-    weights["dense"][-1] = np.where(np.isinf(bounds), outputs, np.log(shares / (1 - shares)))
-    return Network(kind, weights, tick, scales, capacity, friction=law, baseline=law)
-
-
-def load_network(name: str | Path = "physics-based", law: Law | None = None) -> Network:
-    """Open a shipped network, or a file of weights that a training wrote.
+class NetworkDamper:
+    """A network as a substructure, in place of a damper.
 
     Parameters
     ----------
-    name
-        "physics-based" (the paper's), another shipped network such as "linked" or "mr", or a path.
-        The manual's page on dampers compares them.
-    law
-        Your own `Law`, if the network was trained on one. A file holds no code.
+    network
+        As `load_network` or `train_network` returns it.
+    capacity
+        The nominal slip force of the damper that it stands for, N; by default, the network's own.
+        A network on a law with no `levels` takes none.
+    watched
+        The device that it watches. Its `channels` name its latest `readings`, which must include
+        those that the network `watches`. Unnamed readings are the force (N), the deformation (m)
+        and two band tensions (N). List that device first in a simulation, so that the network
+        reads this step's measurements.
 
-    Returns
-    -------
-    Network
-        It has `force`, `substructure`, `predict`, `train`, `save`, `watches` and `bounds`.
+    Attributes
+    ----------
+    readings
+        The latest σ0 (N/m) and σ1 (N s/m), or the parameters that the network sets in its law. A
+        simulation records them.
 
     Examples
     --------
     >>> import hybridlab as hl
-    >>> pair = hl.paired_tests(hl.harmonic_deformations(0.0165, 0.5, capacity=23e3))
-    >>> predicted = hl.load_network().predict(pair.measured, pair.deformation, pair.capacity)
-    >>> print(hl.force_errors(pair.force, predicted["force"]).nrmse < 6)  # per cent
+    >>> import numpy as np
+    >>> device = hl.load_damper("emulator").substructure(18e3)
+    >>> twin = hl.NetworkDamper(hl.load_network(), 18e3, watched=device)
+    >>> for x in np.linspace(0, 0.02, 1024):
+    ...     forces = [damper.step(np.array([x]), 1 / 1024) for damper in (device, twin)]
+    >>> print(abs(forces[1] / forces[0] - 1) < 0.1)
     True
     """
-    files = shipped()
-    if name in files or not (Path(name).suffix or Path(name).is_file()):
-        name = files[check_choice("network", name, files)]
-    return Network.load(name, law)
+
+    evidence = "emulated"
+
+    def __init__(
+        self, network: Network, capacity: float | None = None, watched: Watched | None = None
+    ) -> None:
+        self._stepper, self._names = network.stepper(capacity), network.watches
+        self.watched, self.bounds = watched if self._names else None, network.bounds
+        self.channels = network.layer.reports
+        self.readings = np.zeros(len(self.channels))
+        if self._names and watched is None:
+            raise InputError(f"this network needs a `watched` device, for {self._names[0]}")
+        # A device may have no readings until its first step.
+        named = hasattr(watched, "channels") and hasattr(watched, "readings")
+        self._read = reader(self._names, watched) if named else None
+
+    def step(self, deformation: Array, dt: float) -> float:
+        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
+        self._read = self._read or reader(self._names, self.watched)
+        force, parameters = self._stepper.run(self._read()[None], deformation, dt)
+        self.readings = parameters[0]
+        return force[0]

@@ -50,7 +50,7 @@ class Recipe:
             check_count(name, getattr(self, name))
         check_count("seed", self.seed, 0)
         check_positive("learning_rate", self.learning_rate)
-        check_number("decay", self.decay, 0, 1)
+        check_positive("decay", check_number("decay", self.decay, 0, 1))
         check_number("dropout", self.dropout, 0, 0.9)
 
     def annealed(self, ticks: float, to: float = 0.03) -> "Recipe":

@@ -1,173 +1,65 @@
 """The fast form of `forward`, one step at a time: it sees only the present and the past."""
 
 import math
-from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
 
 import numpy as np
-import xarray as xr
-from numpy.typing import ArrayLike
 
-from hybridlab.arrays import Array, check_series, clock, labelled, provenance
-from hybridlab.errors import InputError, check_number
+from hybridlab.arrays import Array
+from hybridlab.errors import check_number
 from hybridlab.jit import jit
-from hybridlab.mechanics.lugre import LuGre
-from hybridlab.mechanics.unit_slips import check_motion
-from hybridlab.twins.architecture import KINDS, LSTMS, OnLaw, Step
-from hybridlab.twins.examples import Example
-from hybridlab.twins.watching import RATE, Watched, reader, watched_columns
-
-if TYPE_CHECKING:
-    from hybridlab.twins.network import Network
-
-SIGMAS = {
-    "sigma0": ("N/m", "bristle stiffness σ0"),
-    "sigma1": ("N s/m", "microdamping σ1"),
-}
+from hybridlab.twins.architecture import LSTMS, PhysicsLayer, Scales
+from hybridlab.twins.link import RATE
 
 
-class NetworkDamper:
-    """A network as a substructure, in place of a damper.
+class Stepper:
+    """The state of one network in one run, at one `capacity` (N).
 
-    Parameters
-    ----------
-    network
-        As `load_network` or `train_network` returns it.
-    capacity
-        The nominal slip force of the damper that it stands for, N; by default, the network's own.
-    watched
-        The device that it watches. Its `channels` name its latest `readings`, which must include
-        those that the network `watches`. Unnamed readings are the force (N), the deformation (m)
-        and two band tensions (N). List that device first in a simulation, so that the network
-        reads this step's measurements.
-
-    Attributes
-    ----------
-    readings
-        The latest σ0 (N/m) and σ1 (N s/m), or the parameters that the network sets in its law. A
-        simulation records them.
-
-    Examples
-    --------
-    >>> import hybridlab as hl
-    >>> import numpy as np
-    >>> device = hl.load_damper("emulator").substructure(18e3)
-    >>> twin = hl.NetworkDamper(hl.load_network(), 18e3, watched=device)
-    >>> for x in np.linspace(0, 0.02, 1024):
-    ...     forces = [damper.step(np.array([x]), 1 / 1024) for damper in (device, twin)]
-    >>> print(abs(forces[1] / forces[0] - 1) < 0.1)
-    True
+    `sizes` names the watched channels, with what each is divided by. The rest is the network's.
     """
 
-    evidence = "emulated"
-    channels = SIGMAS
-
     def __init__(
-        self, network: "Network", capacity: float | None = None, watched: Watched | None = None
+        self,
+        layer: PhysicsLayer,
+        weights: Mapping[str, Array],
+        scales: Scales,
+        sizes: Mapping[str, float],
+        tick: float,
+        smooth: bool,
+        capacity: float,
     ) -> None:
-        self._runner, self._names = _Runner(network, capacity), network.watches
-        self.watched, self.bounds = watched if self._names else None, network.bounds
-        self.channels, self.readings = self._runner.channels, np.zeros(len(self._runner.channels))
-        if self._names and watched is None:
-            raise InputError(f"this network needs a `watched` device, for {self._names[0]}")
-        # A device may have no readings until its first step.
-        named = hasattr(watched, "channels") and hasattr(watched, "readings")
-        self._read = reader(self._names, watched) if named else None
-
-    def step(self, deformation: Array, dt: float) -> float:
-        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        self._read = self._read or reader(self._names, self.watched)
-        force, parameters = self._runner.run(self._read()[None], deformation, dt)
-        self.readings = parameters[0]
-        return force[0]
-
-
-def predict(
-    network: "Network", measured: xr.Dataset, deformation: ArrayLike, capacity: float | None = None
-) -> xr.Dataset:
-    """The force and the parameters for a deformation history, while the device gives `measured`."""
-    x = check_series("deformation", deformation, shortest=2)
-    if not isinstance(measured, xr.Dataset) or measured.sizes.get("time", 0) < 2:
-        raise InputError("measured must be a Dataset with a time; for plain arrays, call `force`")
-    return respond(network, x, float(measured["time"][1] - measured["time"][0]), measured, capacity)
-
-
-def respond(
-    network: "Network", deformation: ArrayLike, dt: float, measured: Any, capacity: float | None
-) -> xr.Dataset:
-    """`predict`, with the time step stated and the watched histories in any mapping."""
-    stroke = 25 * network.scales.deformation
-    x, dt = check_motion(deformation, dt, max(stroke, 0.5))
-    columns, runner = watched_columns(network.watches, measured, len(x)), _Runner(network, capacity)
-    if "measured_deformation" in network.watches:
-        check_motion(measured["measured_deformation"], 1.0, max(stroke, 0.5))
-    force, parameters = runner.run(columns, x, dt)
-    data = {"force": labelled("time", force, "N", "predicted damper force")}
-    for (name, label), values in zip(runner.channels.items(), parameters.T, strict=True):
-        data[name] = labelled("time", values, *label)
-    attrs = provenance("emulated", network=network.kind, capacity=runner.capacity)
-    return xr.Dataset(data, coords=clock(len(x), dt), attrs=attrs)
-
-
-def steepest(network: "Network", example: Example) -> tuple[float, float]:
-    """The largest stiffness (N/m) and damping (N s/m) of a network's law along an example."""
-    x, runner = np.array(example.deformation, dtype=float), _Runner(network, example.capacity)
-    values = runner.outputs(
-        watched_columns(network.watches, example.measured, len(x)), x, example.dt
-    )
-    return runner.law.steepest(values[0], x, example.dt)
-
-
-class _Runner:
-    """The state of one network in one run."""
-
-    def __init__(self, network: "Network", capacity: float | None) -> None:
-        self.network, self.capacity = network, network.stated(capacity)
-        self.law: Any = network.law
-        ratio, kind = self.capacity / network.capacity, OnLaw(self.law) if self.law else None
-        self.bounds = np.array((kind or KINDS[network.kind]).bounds(network.scales), dtype=float)
-        if self.law:
-            names = list(self.law.parameters)
-            self.bounds[[name in self.law.levels for name in names]] *= ratio
-            self.free = np.flatnonzero(self.bounds[:, 0] < self.bounds[:, 1])
-            self.channels = {names[i]: SIGMAS.get(names[i], ("SI", names[i])) for i in self.free}
-        else:
-            self.friction = np.array([*network.friction.scaled(ratio), self.capacity], dtype=float)
-            self.channels, self.loop = SIGMAS, _compiled_loop(KINDS[network.kind].step)
-        self.z: Any = self.law.rest if self.law else 0.0
-        self.layers = tuple(np.ascontiguousarray(network.weights[n]) for n in (*LSTMS, "dense"))
-        self.memory = np.zeros((2, sum(network.widths)))  # every LSTM's h, and its c
+        self.capacity, self.tick, self.smooth = capacity, tick, smooth
+        self.physics, self.state = layer.compiled(capacity), layer.rest
+        self.bounds = np.array(layer.bounds(scales), dtype=float)
+        self.bounds[layer.levels] *= capacity / layer.capacity
+        self.layers = tuple(np.ascontiguousarray(weights[name]) for name in (*LSTMS, "dense"))
+        width = sum(weights[name].shape[1] // 4 for name in LSTMS)
+        self.memory = np.zeros((2, width))  # every LSTM's h, and its c
         # The inputs are the watched channels, then the own deformation and its rate. The rows are
         # their sizes, whether each is a rate, and their values at the last step and the last tick.
-        sizes = network.input_sizes(self.capacity)
-        self.inputs = np.zeros((4, len(network.watches) + 2))
-        own = network.scales.deformation, network.scales.speed
-        self.inputs[0] = *(sizes[name] for name in network.watches), *own
-        self.inputs[1] = *(name == RATE for name in network.watches), False, True
+        self.inputs = np.zeros((4, len(sizes) + 2))
+        self.inputs[0] = *sizes.values(), scales.deformation, scales.speed
+        self.inputs[1] = *(name == RATE for name in sizes), False, True
         self.y = np.zeros((2, len(self.bounds)))  # of the tick before, and of this one
         self.due = np.array([math.nan])  # ticks until the next; none has run yet
         self.dt, self.clock = 0.0, (1, 1.0)
 
     def outputs(self, measured: Array, deformation: Array, dt: float) -> tuple:
+        """Advance the LSTMs alone, and return what `_outputs` does."""
         if dt != self.dt:
-            self.dt, self.clock = dt, _clock(self.network.tick, dt)
+            self.dt, self.clock = dt, _clock(self.tick, dt)
         return _outputs(
             self.layers, self.bounds, self.memory, self.inputs, self.y, self.due,
-            measured, deformation, *self.clock, self.network.tick, self.network.smooth,
+            measured, deformation, *self.clock, self.tick, self.smooth,
         )  # fmt: skip
 
     def run(self, measured: Array, deformation: Array, dt: float) -> tuple[Array, Array]:
         """The force at each step, and the parameters that are reported with it."""
-        outputs, x, since_tick, previous = self.outputs(measured, deformation, dt)
+        outputs, x, since_tick, before = self.outputs(measured, deformation, dt)
         parts = self.clock[0]
-        if self.law:
-            force, _, self.z = self.law.run(outputs, x, dt / parts, self.z, previous)
-            reported = outputs.take(self.free, axis=1)
-        else:
-            force, reported, self.z = self.loop(
-                self.friction, outputs, x, since_tick, dt / parts, self.z, previous
-            )
+        force, reported, self.state = self.physics(
+            outputs, x, since_tick, dt / parts, self.state, before
+        )
         if parts > 1:
             return force[parts - 1 :: parts], reported[parts - 1 :: parts]
         return force, reported
@@ -276,22 +168,3 @@ def _outputs(
         for j in range(channels):
             last[j] = now[j]
     return outputs, x, since_tick, previous
-
-
-@cache
-def _compiled_loop(step: Callable) -> Callable:
-    """The loop over time steps, compiled around one of the paper's physics layers."""
-
-    def loop(
-        p: Array, outputs: Array, x: Array, since_tick: Array, dt: float, z: float, previous: float
-    ) -> tuple:
-        friction, capacity = LuGre(p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]), p[8]
-        force, sigmas = np.empty(len(x)), np.empty((len(x), 2))
-        for i in range(len(x)):
-            now = Step(friction, capacity, x[i], (x[i] - previous) / dt, since_tick[i], dt)
-            z, force[i], sigmas[i, 0], sigmas[i, 1] = step(outputs[i], z, now)
-            previous = x[i]
-        return force, sigmas, z
-
-    loop.__qualname__ = f"loop.{step.__qualname__}"  # Numba tells cached functions apart by name
-    return jit()(loop)

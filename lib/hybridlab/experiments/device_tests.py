@@ -1,10 +1,10 @@
-"""The damper paper's route from accelerograms to training examples."""
+"""The damper paper's tests of the device: the storeys' deformations, imposed on the emulator."""
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -12,25 +12,21 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import least_squares
 
 from hybridlab.arrays import Array
-from hybridlab.errors import check_count, check_number, check_positive
-from hybridlab.experiments.earthquake import DT, ground_motion, shake_frame
-from hybridlab.experiments.records import arias_window
-from hybridlab.laboratory.records.catalogue import TRAINING, load_record
+from hybridlab.errors import InputError, check_count, check_number, check_positive
+from hybridlab.experiments.earthquake import DT, shake_frame
 from hybridlab.mechanics.lugre import LuGre, stribeck
-from hybridlab.rigs.dampers.calibration import fit_lugre
-from hybridlab.rigs.dampers.friction import ConstantLuGre, Emulator, load_damper
-from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.rigs.dampers.friction import ConstantLuGre, load_damper
+from hybridlab.twins.architecture import Scales
 from hybridlab.twins.examples import Example
-from hybridlab.twins.network import Network, Scales, untrained
 
 CAPACITIES = (13e3, 18e3, 23e3)  # N
-TICK = 1 / 128  # s
 
 
 class Bench(NamedTuple):
     """An emulator on the test bench, and what is known of it beforehand."""
 
-    device: Emulator
+    device: Any  # an emulator, or a `Condition` of one
     lugre: ConstantLuGre
     capacity: float  # at which a network's friction levels are stored, N
     stroke: float  # m
@@ -190,46 +186,6 @@ def harmonic_deformations(
     return Deformations(f"{1e3 * amplitude:g} mm, {frequency:g} Hz", capacity, x, x)
 
 
-def training_deformations(
-    records: Sequence[str] = TRAINING,
-    capacities: Sequence[float] = CAPACITIES,
-    bench: Bench | None = None,
-    *,
-    tails: bool = False,
-) -> Iterator[Deformations]:
-    """Simulate the frame in every record at every capacity, at the design basis earthquake.
-
-    Parameters
-    ----------
-    records
-        Names or files, as `load_record` takes them; by default, the 14 of the shipped networks.
-    capacities
-        The dampers' nominal slip forces, N.
-    bench
-        Another emulator than the paper's, with what is known of it.
-    tails
-        Whether to keep the records' quiet ends, where a damper must hold the force that it was
-        left with. Otherwise each record is cut to 0.1 to 99 % of its Arias intensity.
-
-    Yields
-    ------
-    Deformations
-        One for each record and capacity, as it is simulated.
-
-    Examples
-    --------
-    >>> import hybridlab as hl
-    >>> [(d.name, d.capacity) for d in hl.training_deformations(["RSN753a"], [18e3])]
-    [('RSN753a', 18000.0)]
-    """
-    for name in records:
-        ground = ground_motion(load_record(name))
-        strong = arias_window(ground.values, 0.001, 0.99)
-        shaking = ground[strong.start : None if tails else strong.stop].assign_attrs(title=name)
-        for capacity in capacities:
-            yield frame_deformations(shaking, capacity, bench)
-
-
 def training_examples(
     simulated: Sequence[Deformations], variants: int, seed: int = 0, bench: Bench | None = None
 ) -> Iterator[Example]:
@@ -284,49 +240,7 @@ def variations(
             yield Deformations(f"{name} #{variant}", capacity, first, second)
 
 
-def starting_network(
-    kind: str, simulated: Sequence[Deformations], seed: int = 0, bench: Bench | None = None
-) -> Network:
-    """An untrained network, with the emulator's friction levels.
-
-    Parameters
-    ----------
-    kind
-        "physics-based", "incremental", "data-driven" or "offline".
-    simulated
-        A list of deformations. The network's `baseline`, a constant LuGre law to compare it with,
-        is fitted to tests with them. The weights do not depend on them.
-    seed
-        Draws the weights, and the noise of those tests.
-    bench
-        Another emulator than the paper's, with what is known of it.
-
-    Returns
-    -------
-    Network
-        Ready for its `train`.
-
-    Examples
-    --------
-    >>> import hybridlab as hl
-    >>> sine = hl.harmonic_deformations(0.01, 1.0, capacity=18e3)
-    >>> hl.starting_network("physics-based", [sine]).weights["dense"].shape
-    (49, 2)
-    """
-    bench = bench or paper_bench()
-    network = untrained(kind, _steady_friction(bench), bench.capacity, TICK, bench.scales, seed)
-    examples = list(training_examples(simulated, 2, seed, bench))
-    tests = [DamperTest(e.name, DT, e.deformation, e.force) for e in examples]
-    baseline = fit_lugre(tests, [e.capacity / bench.capacity for e in examples])
-    return replace(network, baseline=baseline)
-
-
-def constant_force(network: Network, deformation: Array, capacity: float) -> Array:
-    """`network.baseline_force` in the form of release 0.1.0."""
-    return network.baseline_force(deformation, DT, capacity)
-
-
-def _steady_friction(bench: Bench) -> LuGre:
+def steady_friction(bench: Bench) -> LuGre:
     """Fc, Fs and vs as a laboratory finds them: from the slip force at steady speeds."""
     speeds = np.outer([-1, 1], np.geomspace(0.005, 0.32, 7))
 
@@ -342,3 +256,56 @@ def _steady_friction(bench: Bench) -> LuGre:
     start = [*forces[:, -1], *forces[:, 0], 0.03]
     fit = least_squares(lambda x: (stribeck(law(x), speeds) - forces).ravel(), start, x_scale="jac")
     return law(fit.x)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The true state of a batch of emulated friction dampers, as factors on the nominal one.
+
+    The bands' resting tensions stay nominal, so the state shows only once a damper is worked.
+
+    Parameters
+    ----------
+    capacity, slack
+        Factors on the slip force and on the slack.
+    drift
+        A further factor on the slip force, which it reaches steadily `during` the test.
+    during
+        The times at which the drift starts and ends, s.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> sine = hl.harmonic_deformations(0.01, 0.5, capacity=23e3)
+    >>> pair = hl.Condition(capacity=0.75, slack=1.4).paired_tests(sine)
+    >>> force = hl.load_network("linked").force(pair.deformation, pair.dt, pair.measured, 23e3)
+    >>> print(hl.force_errors(pair.force, force).nrmse < 5)  # per cent
+    True
+    """
+
+    capacity: float = 1.0
+    slack: float = 1.0
+    drift: float = 1.0
+    during: tuple[float, float] = (0.0, 10.0)
+
+    def __post_init__(self) -> None:
+        for name in ("capacity", "slack", "drift"):
+            check_number(f"the factor `{name}`", getattr(self, name), 0.1, 10)
+        if np.shape(self.during) != (2,):
+            raise InputError(f"during takes a start and an end in seconds, not {self.during!r}")
+        start = check_number("the start of the drift", self.during[0], 0)
+        check_number("the end of the drift", self.during[1], start)
+
+    def level(self, time: Array) -> Array:
+        """The true slip force over the nominal one, at these times (s)."""
+        return np.interp(time, self.during, (self.capacity, self.capacity * self.drift))
+
+    def substructure(self, capacity: float | None = None, seed: Any = None) -> FrictionDamperRig:
+        """One damper of this nominal `capacity` (N). A `seed` adds its own scatter and noise."""
+        nominal = paper_bench().device.parameters
+        parameters = nominal._replace(slack=self.slack * nominal.slack)
+        return FrictionDamperRig(parameters, capacity, seed, level=self.level)
+
+    def paired_tests(self, deformations: Deformations, seed: int = 0) -> Example:
+        """`paired_tests` on two dampers in this condition. The example's capacity is nominal."""
+        return paired_tests(deformations, seed, paper_bench()._replace(device=self))

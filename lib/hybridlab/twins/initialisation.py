@@ -1,17 +1,43 @@
-"""An untrained network whose physics layer is any law."""
+"""Untrained networks: random weights, with which each starts out as a constant law, nearly."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count
 from hybridlab.mechanics.law import Law
-from hybridlab.twins.architecture import Scales
+from hybridlab.mechanics.lugre import LuGre
+from hybridlab.twins.architecture import LSTMS, LawLayer, Scales, paper_layer, weight_shapes
 from hybridlab.twins.examples import Example
-from hybridlab.twins.network import Network, random_weights, weight_shapes
-from hybridlab.twins.watching import RATE, watched_columns
+from hybridlab.twins.link import MEASURED, RATE, watched_columns
+from hybridlab.twins.network import Network
 
 WATCH = ("measured_force", "measured_deformation", RATE)
+
+
+def random_weights(shapes: Mapping[str, tuple[int, int]], seed: int) -> dict[str, Array]:
+    """Weights with which the outputs stay near the dense layer's bias, which is left at 0."""
+    rng, weights = np.random.default_rng(check_count("seed", seed, 0)), {}
+    for name, (rows, columns) in shapes.items():
+        weights[name] = rng.uniform(-1, 1, (rows, columns)) * np.sqrt(3 / rows)
+        weights[name][-1] = 0
+        if name in LSTMS:  # open forget gates let the first gradients reach back in time
+            weights[name][-1, columns // 4 : columns // 2] = 2
+    weights["dense"] *= 0.1
+    return weights
+
+
+def untrained(
+    kind: str, law: LuGre, capacity: float, tick: float, scales: Scales, seed: int
+) -> Network:
+    """A network with one of the papers' layers, which knows this `law` at this `capacity` (N)."""
+    layer = paper_layer(kind, law, capacity)
+    weights = random_weights(weight_shapes(layer.widths, len(MEASURED), 2), seed)
+    highest, outputs = np.array(layer.bounds(scales))[:, 1], np.array(layer.first_outputs())
+    shares = np.clip(outputs / highest, 0.02, 0.9)
+    weights["dense"][-1] = np.where(np.isinf(highest), outputs, np.log(shares / (1 - shares)))
+    return Network(layer, weights, tick, scales, baseline=law)
 
 
 def untrained_on(
@@ -25,7 +51,7 @@ def untrained_on(
     capacity: float | None = None,
     seed: int = 0,
 ) -> Network:
-    """Random weights, with which the network starts out as the constant law, nearly.
+    """A network whose physics layer is any law.
 
     Parameters
     ----------
@@ -68,11 +94,9 @@ def untrained_on(
         channels[name] = shared.get(name) or typical(histories) / 2
 
     shapes = weight_shapes((widths[0] if watch else 0, *widths[1:]), len(watch), len(values))
-    weights = random_weights(shapes, check_count("seed", seed, 0))
+    weights = random_weights(shapes, seed)
     shares = np.clip(law.shares(values), 0.02, 0.98)
     weights["dense"][-1] = np.log(shares / (1 - shares))
     baseline = dict(zip(law.parameters, values.tolist(), strict=True))
-    return Network(
-        "law", weights, tick, scales, capacity or scales.force, None, baseline,
-        channels=channels, law=law, smooth=True,
-    )  # fmt: skip
+    layer = LawLayer(law, capacity or scales.force)
+    return Network(layer, weights, tick, scales, baseline, channels=channels, smooth=True)
