@@ -1,0 +1,3 @@
+"""Moved to `device_tests`."""
+
+from hybridlab.experiments.device_tests import Condition  # noqa: F401

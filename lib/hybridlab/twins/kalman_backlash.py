@@ -1,0 +1,3 @@
+"""Moved to `kalman`."""
+
+from hybridlab.twins.kalman import BacklashKalman  # noqa: F401
