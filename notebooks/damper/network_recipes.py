@@ -25,7 +25,7 @@ from hybridlab.experiments.device_tests import (
 from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.records import TRAINING
 from hybridlab.laboratory.brfd import CREDIT, EARTHQUAKES, laboratory_tests
-from hybridlab.laboratory.fitting import fit_damper, fit_law
+from hybridlab.laboratory.fitting import fit_damper
 from hybridlab.laboratory.networks import Plan, load_network
 from hybridlab.laboratory.training import (
     own_bench,
@@ -34,6 +34,7 @@ from hybridlab.laboratory.training import (
     training_deformations,
 )
 from hybridlab.mechanics.backlash import BACKLASH
+from hybridlab.rigs.dampers.law_fit import fit_law
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.examples import Example
 from hybridlab.twins.initialisation import WATCH, untrained_on

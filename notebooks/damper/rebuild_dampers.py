@@ -16,7 +16,7 @@ from hybridlab.laboratory.brfd import (
     laboratory_tests,
 )
 from hybridlab.rigs.dampers.calibration import fit_loops, fit_lugre
-from hybridlab.rigs.dampers.friction import ConstantLuGre
+from hybridlab.rigs.dampers.devices import ConstantLuGre
 
 MODELS = ("emulator", "lugre", "measured", "ensemble")
 names = [check_choice("model", name, MODELS) for name in sys.argv[1:]] or MODELS

@@ -14,9 +14,11 @@ from scipy.optimize import least_squares
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_number, check_positive
 from hybridlab.experiments.earthquake import DT, shake_frame
+from hybridlab.mechanics.device import Device
 from hybridlab.mechanics.lugre import LuGre, stribeck
-from hybridlab.rigs.dampers.emulator import FrictionDamperRig
-from hybridlab.rigs.dampers.friction import ConstantLuGre, load_damper
+from hybridlab.rigs.dampers.catalogue import load_damper
+from hybridlab.rigs.dampers.devices import ConstantLuGre
+from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.twins.architecture import Scales
 from hybridlab.twins.examples import Example
 
@@ -300,11 +302,11 @@ class Condition:
         """The true slip force over the nominal one, at these times (s)."""
         return np.interp(time, self.during, (self.capacity, self.capacity * self.drift))
 
-    def substructure(self, capacity: float | None = None, seed: Any = None) -> FrictionDamperRig:
+    def substructure(self, capacity: float | None = None, seed: Any = None) -> Device:
         """One damper of this nominal `capacity` (N). A `seed` adds its own scatter and noise."""
         nominal = paper_bench().device.parameters
         parameters = nominal._replace(slack=self.slack * nominal.slack)
-        return FrictionDamperRig(parameters, capacity, seed, level=self.level)
+        return Emulator(parameters).substructure(capacity, seed, level=self.level)
 
     def paired_tests(self, deformations: Deformations, seed: int = 0) -> Example:
         """`paired_tests` on two dampers in this condition. The example's capacity is nominal."""

@@ -13,7 +13,7 @@ from hybridlab.errors import InputError
 from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.records import resample
 from hybridlab.mechanics.law import Law
-from hybridlab.rigs.dampers.friction import Emulator
+from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.examples import Example
 from hybridlab.twins.link import MEASURED, channels_of

@@ -20,7 +20,7 @@ from hybridlab.experiments.device_tests import (
 )
 from hybridlab.experiments.earthquake import DT, ground_motion
 from hybridlab.experiments.records import TRAINING, arias_window
-from hybridlab.laboratory.fitting import fit_damper, fit_law, sizes
+from hybridlab.laboratory.fitting import fit_damper
 from hybridlab.laboratory.networks import Plan, TrainableNetwork
 from hybridlab.laboratory.pairs import (
     STEPS,
@@ -39,8 +39,9 @@ from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.lugre import LUGRE
 from hybridlab.rigs.dampers.calibration import fit_lugre
-from hybridlab.rigs.dampers.emulator import FrictionDamperRig
-from hybridlab.rigs.dampers.friction import ConstantLuGre, Emulator
+from hybridlab.rigs.dampers.devices import ConstantLuGre
+from hybridlab.rigs.dampers.emulator import Emulator
+from hybridlab.rigs.dampers.law_fit import fit_formula, fit_law, sizes
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.architecture import Scales
 from hybridlab.twins.examples import Example
@@ -147,7 +148,7 @@ def plan_for_friction(
     partners = _others(tests) if len(tests) > 1 else [None]
     measured = []
     for watched, own in zip(partners, tests, strict=True):
-        stretch = FrictionDamperRig(emulator.parameters, initial_force=own.force[0]).stretch
+        stretch = emulator.stretch_at(own.force[0])
         measured.append(led_in_example(watched, own, stretch, emulator, start.capacity))
     tuning = replace(recipe, epochs=15, learning_rate=3e-4, decay_steps=5)
     return plan._replace(start=start, tuning=(measured, tuning))
@@ -236,7 +237,7 @@ def bounded_law(law: str | Law, tests: Sequence[DamperTest]) -> tuple[Law, dict,
     """The law within the network's bounds, its best constant parameters, and their capacity."""
     if isinstance(law, Law):
         return law, fit_law(tests, law), None
-    fitted = fit_damper(tests, check_choice("law", law, ("lugre", "viscous", "bouc-wen")))
+    fitted = fit_formula(tests, check_choice("law", law, ("lugre", "viscous", "bouc-wen")))
     force, _, speed = sizes(tests)
     if law == "lugre":
         values = fitted.law._asdict() | {"level": 1.0}

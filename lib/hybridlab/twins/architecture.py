@@ -23,10 +23,10 @@ from numba.extending import register_jitable
 from hybridlab.arrays import Array
 from hybridlab.errors import check_choice, check_number, check_positive
 from hybridlab.jit import jit
+from hybridlab.mechanics.backends import for_jax
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.laws import stored_law
 from hybridlab.mechanics.lugre import LuGre, check_lugre, lugre_force, lugre_step
-from hybridlab.mechanics.translation import for_jax
 
 LSTMS = ("measured", "own", "first", "second")
 SIGMAS = {"sigma0": ("N/m", "bristle stiffness σ0"), "sigma1": ("N s/m", "microdamping σ1")}

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_positive
 from hybridlab.jit import jit
+from hybridlab.mechanics.backends import for_numba
 from hybridlab.mechanics.backlash import BACKLASH, backlash
 from hybridlab.mechanics.lugre import LuGre, lugre_step
-from hybridlab.mechanics.translation import for_numba
 from hybridlab.mechanics.unit_slips import check_motion
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.twins.architecture import Scales

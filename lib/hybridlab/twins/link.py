@@ -12,7 +12,7 @@ import xarray as xr
 
 from hybridlab.arrays import Array, check_series
 from hybridlab.errors import InputError, SimulationError, check_number, check_positive
-from hybridlab.mechanics.law import LONGEST_STROKE
+from hybridlab.mechanics.unit_slips import LONGEST_STROKE
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 MEASURED = ("measured_force", "measured_deformation", "tension_1", "tension_2")

@@ -1,17 +1,17 @@
 from dataclasses import asdict
-from importlib import import_module
 
 import numpy as np
 import pytest
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 import hybridlab as hl
-from hybridlab.cli.retrain import RECIPES
+from hybridlab.cli.retrain import RECIPES, recipe_of
+from hybridlab.experiments.records import TRAINING
 from hybridlab.files import bundled
-from hybridlab.laboratory.records.catalogue import TRAINING
+from hybridlab.laboratory.networks import load_network
 from hybridlab.simulation.metrics import force_errors
-from hybridlab.twins.network import load_network, shipped
-from hybridlab.twins.training import Recipe
+from hybridlab.twins.network import shipped
+from hybridlab.twins.recipe import Recipe
 
 
 def test_the_shipped_weights_come_from_the_recipe_in_the_code():
@@ -23,9 +23,7 @@ def test_the_shipped_weights_come_from_the_recipe_in_the_code():
 
 def test_every_shipped_network_has_a_recipe():
     assert set(shipped()) == set(RECIPES)
-    for place in RECIPES.values():
-        module, function = place.split(".")
-        assert callable(getattr(import_module(f"hybridlab.experiments.{module}"), function))
+    assert all(callable(recipe_of(kind)) for kind in RECIPES)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +36,7 @@ def test_every_shipped_network_has_a_recipe():
         ("sines", [-9595.243, 13318.617, 7861.609]),
     ],
 )
-def test_the_released_networks_give_the_forces_of_release_0_1_0(name, released):
+def test_the_shipped_networks_give_the_forces_that_they_were_released_with(name, released):
     x = 0.01 * np.sin(5 * np.arange(3000) / 1024)
     force = np.clip(3e6 * x, -15e3, 12e3)
     watched = {"measured_force": force, "measured_deformation": x}

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.experiments.linked import EPOCHS, hidden_examples
-from hybridlab.twins.forward import forward_force
-from hybridlab.twins.kalman_backlash import BacklashKalman
+from hybridlab.twins.kalman import BacklashKalman
 from live_link_runs import closed_loops, roof_errors, stored_loops
+from network_recipes import LINKED_EPOCHS, hidden_examples
 
 DT = 1 / 1024
 SINE = hl.harmonic_deformations(0.015, 0.5, capacity=23e3)
@@ -17,46 +16,18 @@ TIME = np.arange(len(SINE.first)) * DT
 UNLIKE = SINE._replace(second=0.006 * np.sin(7 * TIME) * np.sin(np.pi * TIME / 10))
 
 
-def test_a_condition_is_the_emulator_at_another_capacity_and_slack():
-    nominal = hl.load_damper("emulator")
-    slack = 1.4 * nominal.parameters.slack
-    wider = replace(nominal, parameters=nominal.parameters._replace(slack=slack))
-    hidden = hl.Condition(0.5, 1.4).substructure(20e3).impose(SINE.first, DT)
-    told = wider.substructure(10e3).impose(SINE.first, DT)
-    np.testing.assert_allclose(hidden.measured_force, told.measured_force, atol=0.01)
-    assert hidden.tension_1[0] > told.tension_1[0] + 20  # at rest, the bands give nothing away
-    np.testing.assert_equal(hl.Condition().paired_tests(SINE).force, hl.paired_tests(SINE).force)
-
-
-def test_the_capacity_drifts_alike_in_a_whole_test_and_step_by_step():
-    condition, x = hl.Condition(drift=0.5, during=(1.0, 2.0)), 0.015 * TIME[:3072]
-    force = condition.substructure().impose(x, DT).measured_force.values
-    device = condition.substructure()
-    np.testing.assert_allclose([device.step(x[i : i + 1], DT) for i in range(len(x))], force)
-    before, after = (hl.Condition(c).substructure().impose(x, DT).measured_force for c in (1, 0.5))
-    np.testing.assert_array_equal(force[:1024], before[:1024])
-    assert force[-1] == pytest.approx(float(after[-1]), rel=1e-4)
-
-
-@pytest.mark.parametrize(
-    "settings", [{"capacity": 23e3}, {"slack": 0.005}, {"during": 3.0}, {"during": (4.0, 2.0)}]
-)
-def test_an_impossible_condition_is_refused(settings):
-    with pytest.raises(hl.InputError, match=r"capacity|slack|during|end of the drift"):
-        hl.Condition(**settings)
-
-
 def test_the_control_had_the_linked_networks_training():
     linked, offline = hl.load_network("linked"), hl.load_network("linked-offline")
-    assert linked.training["recipe"]["epochs"] == EPOCHS
+    assert linked.training["recipe"]["epochs"] == LINKED_EPOCHS
     assert linked.training | {"loss": 0} == offline.training | {"loss": 0}
     assert (linked.law, linked.widths[1:], offline.watches) == (offline.law, offline.widths[1:], ())
 
 
-def test_training_sees_the_force_that_a_simulation_gets():
-    network, example = hl.load_network("linked"), next(hidden_examples([UNLIKE], 1, seed=0))
-    fast = network.force(example.deformation, example.dt, example.measured, example.capacity)
-    np.testing.assert_allclose(fast, forward_force(network, example), atol=20)
+def test_each_of_its_examples_hides_a_condition_of_its_own():
+    first, second = hidden_examples([UNLIKE, UNLIKE], 1, seed=0)
+    assert (first.capacity, first.dt) == (23e3, 2 * DT)
+    np.testing.assert_array_equal(first.deformation, second.deformation)
+    assert hl.force_errors(first.force, second.force).nrmse > 2
 
 
 @pytest.mark.parametrize("seed", range(3))

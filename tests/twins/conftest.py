@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hybridlab.experiments.pipeline import Deformations, paired_tests
+from hybridlab.experiments.device_tests import Deformations, paired_tests
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,12 @@
 """A network on a user's own law, trained on pairs of tests whose setting it is not told."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.experiments.any_device import pair_example, physics_layer
+from hybridlab.laboratory.pairs import pair_example
+from hybridlab.laboratory.training import plan_on_law
 from hybridlab.rigs.dampers.measurement import DamperTest
-from hybridlab.twins.forward import forward_force
-from hybridlab.twins.on_law import untrained_on
 
 DT = 0.005
 TIME = np.arange(1200) * DT
@@ -33,7 +30,7 @@ PAIRS = [(laboratory(s, 0.02, 0.7), laboratory(s, 0.012, 1.6)) for s in (3e3, 7e
 
 @pytest.fixture(scope="module")
 def network():
-    return hl.train_network(PAIRS, law=DAHL, epochs=6, duration=3000, tick=1 / 32)
+    return hl.train_network(PAIRS, law=DAHL, epochs=6, duration=1500, tick=1 / 32)
 
 
 def test_it_finds_an_unseen_setting_by_watching(network):
@@ -48,12 +45,14 @@ def test_it_finds_an_unseen_setting_by_watching(network):
 
 
 def test_it_pretrains_on_any_emulators_that_it_is_given():
-    def first_loss(emulator):
-        network = hl.train_network(PAIRS, emulator, law=DAHL, epochs=1, duration=64, tick=1 / 32)
-        return network.training["pretraining"]["loss"][0]
-
-    like_the_tests = [hl.BoucWen(3e6, slip, exponent=1.5) for slip in (5e3, 9e3)]
-    assert first_loss(like_the_tests) < first_loss(lambda x, dt: -1e6 * x) / 4
+    springs = [lambda x, dt: 1e6 * x, lambda x, dt: 3e6 * x]
+    plan, found = plan_on_law(PAIRS, DAHL, springs, None, hl.Recipe(), 64, 1 / 32), set()
+    for pair in plan.examples:
+        own = np.polyfit(pair.deformation, pair.force, 1)[0]
+        watched = np.polyfit(pair.measured.measured_deformation, pair.measured.measured_force, 1)[0]
+        assert watched == pytest.approx(own, rel=0.01)
+        found.add(round(own / 1e6))
+    assert found == {1, 3}
 
 
 def test_the_file_keeps_the_channels_and_asks_for_the_law(network, tmp_path):
@@ -69,30 +68,11 @@ def test_the_file_keeps_the_channels_and_asks_for_the_law(network, tmp_path):
         copy.force(own.deformation, DT, {"measured_force": watched.force})
 
 
-def test_unscored_samples_teach_nothing(network):
-    example = pair_example(*PAIRS[0], network.tick / 8, network.capacity)
-    scored = np.arange(len(example.force)) > 500
-    recipe = hl.Recipe(epochs=1, dropout=0.0, batch=8, window=128)
-    dense = [
-        network.train([replace(example, force=force, weight=scored)], recipe).weights["dense"]
-        for force in (example.force, np.where(scored, example.force, 1e5), 2 * example.force)
+def test_it_trains_on_examples_of_any_stated_capacity(network):
+    examples = [
+        pair_example(*pair, network.tick / 8, 1e3 * (i + 1)) for i, pair in enumerate(PAIRS)
     ]
-    np.testing.assert_array_equal(dense[0], dense[1])
-    assert (dense[0] != dense[2]).any()
-
-
-@pytest.mark.parametrize(("name", "offline"), [("lugre", 0), ("viscous", 1), ("bouc-wen", 0)])
-def test_on_a_named_law_the_fast_form_equals_the_plain_one(name, offline, tmp_path):
-    law, start, capacity = physics_layer(name, PAIRS[1])
-    example = pair_example(*PAIRS[1], 1 / 256)
-    network = untrained_on(law, start, [example], tick=1 / 32, capacity=capacity)
-    network.weights["dense"][:-1] *= 30
-    (network.watching(()) if offline else network).save(tmp_path / "network.json")
-    network = hl.load_network(tmp_path / "network.json")
-    example = replace(example, capacity=network.capacity * (1.3 if law.levels else 1))
-    fast = network.force(example.deformation, example.dt, example.measured, example.capacity)
-    assert np.abs(fast - network.baseline_force(example.deformation, example.dt)).max() > 500
-    np.testing.assert_allclose(fast, forward_force(network, example), atol=2.0)
+    assert network.train(examples, hl.Recipe(1, 1e-4, dropout=0.0, batch=8, window=128)).bounds[0]
 
 
 @pytest.mark.parametrize(

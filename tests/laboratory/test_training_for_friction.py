@@ -7,8 +7,7 @@ import pytest
 
 import hybridlab as hl
 from hybridlab.files import bundled
-from hybridlab.laboratory.training import predict_test
-from hybridlab.rigs.dampers.emulator import FrictionDamperRig
+from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.simulation.metrics import force_errors
 
@@ -22,7 +21,10 @@ TIME = np.arange(2000) / 500
 def laboratory(amplitude, frequency, seed):
     x = amplitude * np.sin(np.pi * TIME / 4) ** 2 * np.sin(2 * np.pi * frequency * TIME)
     return DamperTest(
-        "test", TIME[1], x, FrictionDamperRig(DEVICE, seed=seed).impose(x, TIME[1]).measured_force
+        "test",
+        TIME[1],
+        x,
+        Emulator(DEVICE).substructure(seed=seed).impose(x, TIME[1]).measured_force,
     )
 
 
@@ -36,11 +38,11 @@ def test_the_manuals_example(tmp_path, monkeypatch):
         np.savetxt(name, rows, "%.5f", ",", header="time,deformation,force", comments="")
     manual, made = bundled("docs", "dampers.md").read_text("utf-8"), {}
     code = "".join(re.findall(r"```python\n(.*?)```", manual.split("## Your own damper")[1], re.S))
-    exec(code.replace("epochs=20", "epochs=6"), made)
+    exec(code.replace("epochs=20", "epochs=6, duration=1000"), made)
 
     unseen = laboratory(0.014, 1.1, 2)
     forces = [made[name].force(unseen.deformation, unseen.dt) for name in ("emulator", "lugre")]
-    forces.append(predict_test(made["network"], unseen, None, made["emulator"]))
+    forces.append(made["network"].force(unseen.deformation, unseen.dt, laboratory(0.018, 0.8, 3)))
     emulator, lugre, network = (force_errors(unseen.force, force).nrmse for force in forces)
     assert emulator < network < lugre
     assert emulator < 2.5
@@ -54,10 +56,6 @@ def test_a_force_of_the_wrong_sign_is_refused():
         hl.fit_damper([DamperTest("test", test.dt, test.deformation, -test.force)])
 
 
-def test_a_prediction_sees_no_force_of_its_test_but_the_first():
-    test, models = laboratory(0.02, 0.6, 0), (hl.load_network(), hl.load_damper("emulator"))
-    blind = DamperTest("blind", test.dt, test.deformation, np.where(TIME > 0, 0, test.force))
-    forces = [
-        predict_test(models[0], each, laboratory(0.01, 2, 1), models[1]) for each in (test, blind)
-    ]
-    np.testing.assert_array_equal(*forces)
+def test_a_channel_that_the_tests_lack_is_refused_before_any_training():
+    with pytest.raises(hl.InputError, match="lacks tension_1"):
+        hl.train_network([laboratory(0.02, 0.6, 0)], Emulator(DEVICE), watch=["tension_1"])
