@@ -15,7 +15,7 @@ from hybridlab.twins.forward import fast_lstm, lstm
 from hybridlab.twins.initialisation import untrained
 
 # All these trainings share one compilation.
-RECIPE = hl.Recipe(epochs=20, batch=2, window=64, decay_steps=20)
+RECIPE = hl.Recipe(epochs=30, batch=2, window=64)
 START = untrained("physics-based", hl.load_damper("lugre").law, 19e3, 1 / 128, Scales(), seed=0)
 START = TrainableNetwork(**vars(START))
 
@@ -33,7 +33,7 @@ def test_the_gradient_through_the_lugre_layer_lowers_the_error(trained, example)
         for n in (START, trained)
     )
     assert after < 0.7 * before
-    assert len(trained.training["loss"]) == 20
+    assert len(trained.training["loss"]) == 30
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(trained, example, tmp_path):
@@ -47,7 +47,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(trained, example, t
     resumed = START.train(
         [example], RECIPE, checkpoint=checkpoint, callback=lambda epoch, loss: epochs.append(epoch)
     )
-    assert epochs == list(range(13, 21))
+    assert epochs == list(range(13, 31))
     assert resumed.training == trained.training
     for name, weights in trained.weights.items():
         np.testing.assert_array_equal(resumed.weights[name], weights)
