@@ -45,7 +45,7 @@ def test_a_whole_campaign(command):
 
 def test_slips_are_put_right(command):
     command(NEW)
-    assert "k1 is outside" in command("add c.jsonl k1=4150 --note 'new grips' k2=30 result=9000")
+    assert "k1 is outside" in command("add c.jsonl k1=1415 --note 'new grips' k2=30 result=9000")
     command("add c.jsonl --test 1 k1=415 result=900")
     command("add c.jsonl --spoiled k1=20 k2=30")
     status = command("status c.jsonl")
@@ -92,6 +92,19 @@ def test_status_names_a_suspect_until_it_is_corrected(command):
     assert "suspect" not in command("status c.jsonl")
 
 
+def test_a_users_text_cannot_drive_the_terminal(command, capsys):
+    command("new c.jsonl '\x1b[2Jk=1:9' --threshold 5 --failure below --candidates 500")
+    shown = command("next c.jsonl")
+    shown += command("add c.jsonl '\x1b[2Jk=10' result=3 --note 'a\x1b]0;b\x07 \x9b1m \u202ec'")
+    with open("c.jsonl", "a") as journal:
+        journal.write("\x1b[2J")
+    campaign_command.main(["status", "c.jsonl", "--history"], standalone_mode=False)
+    shown += "".join(capsys.readouterr())
+    assert r"a\x1b]0;b\x07 \x9b1m \u202ec" in shown
+    assert "cut short" in shown
+    assert shown.replace("\n", "").isprintable()
+
+
 def test_status_gives_no_bare_zero(command):
     command("new c.jsonl x=norm:0:1 --threshold 6 --failure above --initial 4 --candidates 1000")
     for x in (-3, -1, 1, 3, 7):
@@ -125,6 +138,7 @@ def test_distributions_and_negative_numbers(command):
         ("add c.jsonl k1=1 k2=2 result=3 --excluded", "nothing else"),
         ("new d.jsonl k=stock:5 --threshold 1 --failure below", "two or more"),
         ("new d.jsonl k=multivariate_normal:0:1 --threshold 1 --failure below", "independent"),
+        ("add c.jsonl k1=415000 k2=30 result=900", "far outside"),
         ("add c.jsonl --test 4 result=3", "no test 4"),
         ("status c.jsonl --plot c.jsonl", "must end in"),
         ("status c.jsonl --plot c.png", "no classifier from 0 tests"),

@@ -1,7 +1,6 @@
 """`hybridlab campaign`: a campaign with no Python. Heavy imports wait until a command runs."""
 
 import math
-import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click import Choice, argument, option
 
-from hybridlab.cli.options import Group
-from hybridlab.errors import InputError, check_choice
+from hybridlab.errors import InputError, check_choice, printable
 
 if TYPE_CHECKING:
     from hybridlab.laboratory.campaign.campaign import Campaign
@@ -20,7 +18,7 @@ PICTURES = (".png", ".pdf", ".svg")
 journal = argument("file", type=Path)
 
 
-@click.group("campaign", cls=Group)
+@click.group("campaign")
 @click.pass_context
 def campaign_command(context: click.Context) -> None:
     """Plan and record a laboratory's tests.
@@ -34,20 +32,14 @@ def campaign_command(context: click.Context) -> None:
     hybridlab campaign status plate.jsonl --plot plate.png
     """
     context.with_resource(warnings.catch_warnings())
-    warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
+    warnings.showwarning = lambda message, *_: _say(f"Warning: {message}", err=True)
 
 
 @campaign_command.command("new")
 @journal
 @argument("inputs", nargs=-1, required=True, metavar="NAME=LOW:HIGH...")
 @option("--threshold", required=True, metavar="NUMBER", help="The result at which a test fails.")
-@option(
-    "--failure",
-    "--f",  # which stood for it in release 0.1.0, before there was --feasible
-    required=True,
-    type=Choice(["below", "above"]),
-    help="The side that fails.",
-)
+@option("--failure", required=True, type=Choice(["below", "above"]), help="The side that fails.")
 @option("--feasible", metavar="CONDITION", help='Where the rig can test: "k1 <= 600 or k2 >= 300".')
 @option("--initial", type=int, help="The number of space-filling tests at the start.")
 @option("--candidates", type=int, help="The number of points among which tests are chosen.")
@@ -64,7 +56,7 @@ def _new(file: Path, inputs: Sequence[str], threshold: str, failure: Any, **give
     ranges = {name: _input(name, text) for name, text in _pairs(inputs).items()}
     settings = {name: value for name, value in given.items() if value is not None}
     Campaign(ranges, _number("the threshold", threshold), failure, path=file, **settings)
-    print(f"Created {file}. `hybridlab campaign next` gives its first test.")
+    _say(f"Created {file}. `hybridlab campaign next` gives its first test.")
 
 
 @campaign_command.command("next")
@@ -78,7 +70,7 @@ def _next(file: Path, count: int, csv: Path | None) -> None:
     if csv:
         campaign.export(csv, planned)
     for x in planned:
-        print(*(f"{name}={_rounded(campaign, name, value)}" for name, value in x.items()))
+        _say(" ".join(f"{name}={_rounded(campaign, name, value)}" for name, value in x.items()))
 
 
 @campaign_command.command("add")
@@ -115,7 +107,7 @@ def _add(
         if values or spoiled or excluded or note or number is not None:
             raise InputError("give a table or one test, not both")
         added = campaign.import_results(table, **options)
-        print(f"New tests in {table}: {added}. The campaign holds {len(campaign)}.")
+        _say(f"New tests in {table}: {added}. The campaign holds {len(campaign)}.")
         _warn_outside(campaign, range(len(campaign) - added + 1, len(campaign) + 1))
         return
 
@@ -124,7 +116,7 @@ def _add(
         if outcome or spoiled or number is not None:
             raise InputError("--excluded takes a point's inputs and a note, and nothing else")
         campaign.exclude(x, note)
-        print(f"Recorded: {_describe(campaign.history()[-1])}")
+        _say(f"Recorded: {_describe(campaign.history()[-1])}")
         return
     if spoiled:
         if outcome or (x and number is not None):
@@ -140,7 +132,7 @@ def _add(
     else:
         campaign.tell(x, note=note, **outcome)
     entry = campaign.history()[-1]
-    print(f"Recorded test {entry['test']}: {_describe(entry)}")
+    _say(f"Recorded test {entry['test']}: {_describe(entry)}")
     _warn_outside(campaign, [entry["test"]])
 
 
@@ -163,12 +155,13 @@ def _status(
     if plot and plot.suffix.lower() not in PICTURES:
         raise InputError(f"the name of the plot must end in one of {', '.join(PICTURES)}")
     campaign = _open(file)
+    warnings.filterwarnings("ignore", r"Test \d+ is suspect")  # it is among the cautions
     at, tests = _values(cuts, list(campaign.inputs)), campaign.results()
     entries = campaign.history()
     latest = {entry["test"] or -place: entry for place, entry in enumerate(entries)}
     for entry in entries if history else latest.values():
         when = f"{entry['time']}  {entry['event']:<7}  " if history else ""
-        print(f"{entry['test'] or '':>4}  {when}{_describe(entry)}")
+        _say(f"{entry['test'] or '':>4}  {when}{_describe(entry)}")
     failed, spoiled, undecided = (
         int(tests[name].sum()) for name in ("failed", "spoiled", "undecided")
     )
@@ -176,18 +169,18 @@ def _status(
         f"{failed} failed, {len(campaign) - failed - spoiled - undecided} safe, {spoiled} spoiled"
     )
     counts += f", {undecided} undecided" if undecided else ""
-    print(f"Failure is a result at or {campaign.failure} {campaign.threshold:.10g}.")
-    print(f"Tests: {len(campaign)} ({counts})", flush=True)
+    _say(f"Failure is a result at or {campaign.failure} {campaign.threshold:.10g}.")
+    _say(f"Tests: {len(campaign)} ({counts})")
     if len(campaign) > spoiled:
         _print_model(campaign)
         for caution in campaign.cautions():
-            print(caution)
+            _say(caution)
     if csv:
         campaign.export(csv)
-        print(f"Wrote {csv}")
+        _say(f"Wrote {csv}")
     if classifier:
         campaign.classifier().save(classifier)
-        print(f"Wrote {classifier}")
+        _say(f"Wrote {classifier}")
     if plot:
         _plot(campaign, plot, at)
 
@@ -200,27 +193,33 @@ def _print_model(campaign: "Campaign") -> None:
     if (model.y_train_ == campaign.threshold).all():  # pass and fail give scatter no size
         scatter = "the sides overlap" if model.nugget_ > 1e-9 else "no scatter found"
     share = f"{estimate:.4g} %" if estimate else "not known, as no candidate fails"
-    print(f"Failed share: {share} (95 % band {lower:.4g} to {upper:.4g} %)")
+    _say(f"Failed share: {share} (95 % band {lower:.4g} to {upper:.4g} %)")
     if math.isfinite(least := now.min_u.item()):
-        print(f"Least U: {least:.2g} (at 2, no candidate is in doubt)")
+        _say(f"Least U: {least:.2g} (at 2, no candidate is in doubt)")
     else:
-        print("No useful setting is left to test.")
-    print(f"Model: {', '.join(f'{name} {scale}' for name, scale in scales)}; {scatter}")
+        _say("No useful setting is left to test.")
+    _say(f"Model: {', '.join(f'{name} {scale}' for name, scale in scales)}; {scatter}")
 
 
 def _plot(campaign: "Campaign", path: Path, at: Mapping[str, float]) -> None:
     from hybridlab.compendium.campaign_plots import draw_status
     from hybridlab.compendium.style import use_style
-    from hybridlab.files import atomic_write, check_writable
+    from hybridlab.files import atomic_write
+    from hybridlab.laboratory.files import check_writable
 
     check_writable(path.parent)
-    print(f"Drawing {path}", flush=True)
+    _say(f"Drawing {path}")
     use_style()
     try:
         with atomic_write(path) as draft:
             draw_status(campaign, at).savefig(draft, dpi=200)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _say(text: str, err: bool = False) -> None:
+    """Notes, names and paths are the user's text, which must not drive the terminal."""
+    click.echo(printable(text), err=err)
 
 
 def _open(file: Path) -> "Campaign":
@@ -230,17 +229,17 @@ def _open(file: Path) -> "Campaign":
 
 
 def _warn_outside(campaign: "Campaign", numbers: Sequence[int]) -> None:
-    """A value beyond its range is allowed, but is more often a slip."""
+    """A value a little beyond its range is allowed, but may be a slip."""
     points = campaign.results().point
     for number in numbers:
         for name, (lower, upper) in campaign.ranges.items():
             if not lower <= points.sel(test=number, input=name) <= upper:
-                print(f"Check test {number}: {name} is outside its range, {lower:g} to {upper:g}.")
+                _say(f"Check test {number}: {name} is outside its range, {lower:g} to {upper:g}.")
 
 
 def _rounded(campaign: "Campaign", name: str, value: float) -> str:
     """Six digits, or more where the range is narrow for its size. A stock size is given whole."""
-    from hybridlab.learning.stock import Stock
+    from hybridlab.learning.inputs import Stock
 
     if isinstance(campaign.inputs[name], Stock):
         return f"{value:.15g}"
@@ -308,8 +307,7 @@ def _number(name: str, text: str, advice: str = "") -> float:
 
 
 def _input(name: str, text: str) -> Any:
-    from hybridlab.learning.inputs import distribution
-    from hybridlab.learning.stock import Stock
+    from hybridlab.learning.inputs import Stock, distribution
 
     first, *rest = text.split(":")
     if first == "stock":

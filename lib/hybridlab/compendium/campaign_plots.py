@@ -78,7 +78,7 @@ def _centre(campaign: Campaign, at: Mapping[str, float]) -> Array:
     classifier, names = campaign.classifier(), list(campaign.inputs)
     # By the model, since a bound or a verdict does not say how near the threshold its test was.
     nearest = np.abs(
-        classifier.model.predict(classifier.model.X_train_) - campaign.threshold
+        classifier.model.evaluate(classifier.model.X_train_) - campaign.threshold
     ).argmin()
     centre = np.clip(
         classifier.model.X_train_[nearest], *np.transpose([*classifier.ranges.values()])
@@ -98,7 +98,7 @@ def _by_influence(campaign: Campaign, centre: Array) -> list[int]:
     for i, bounds in enumerate(classifier.ranges.values()):
         line = np.tile(centre, (20, 1))
         line[:, i] = np.linspace(*bounds, 20)
-        swings.append(np.ptp(classifier.model.predict(line)))
+        swings.append(np.ptp(classifier.model.evaluate(line)))
     return np.argsort(swings)[::-1].tolist()
 
 
@@ -113,7 +113,7 @@ def _axis(campaign: Campaign, index: int, count: int) -> tuple[Array, str, str]:
 
 def _response(campaign: Campaign, ax: Axes) -> None:
     x, label, scale = _axis(campaign, 0, 400)
-    mean, std = campaign.classifier().model.predict(x[:, None], return_std=True)
+    mean, std = campaign.classifier().model.evaluate(x[:, None], return_std=True)
     fails, whole = campaign.classifier().predict(x[:, None]), ax.get_xaxis_transform()
     ax.fill_between(x, 0, 1, where=fails, transform=whole, lw=0, label="Fails", **FAILED)
     ax.fill_between(x, mean - Z95 * std, mean + Z95 * std, lw=0, label="95 % band", **DOUBT)
@@ -132,7 +132,7 @@ def _section(campaign: Campaign, ax: Axes, pair: tuple[int, int], centre: Array)
     points[:, pair] = np.column_stack([grid.ravel() for grid in np.meshgrid(x, y)])
     classifier = campaign.classifier()
     # The response is contoured, not U, which is too steep to interpolate between grid lines.
-    mean, std = (v.reshape(len(y), len(x)) for v in classifier.model.predict(points, True))
+    mean, std = (v.reshape(len(y), len(x)) for v in classifier.model.evaluate(points, True))
     safe = (mean - campaign.threshold) * (1 if campaign.failure == "below" else -1)
     for field, look, label in ((safe, FAILED, "Fails"), (abs(safe) - Z95 * std, DOUBT, "In doubt")):
         if field.min() < 0:

@@ -1,25 +1,39 @@
-"""The search for the length scales and the nugget, by maximum likelihood or leave-one-out error.
+"""The search for the length scales and the nugget, and then for the form of the model.
 
 It solves Eqs. 5 and 6 thousands of times on small matrices, so it calls LAPACK directly.
 """
 
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dgeqrf, dpotrf, dpotri, dpstrf, dtrtri, dtrtrs
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.kriging.compiled import correlate, scale_gradient
-from hybridlab.kriging.kernels import Kernel
-from hybridlab.kriging.observations import LARGEST, Observations
+from hybridlab.kriging.kernels import Kernel, correlate, scale_gradient
 
 ESTIMATIONS = ("likelihood", "leave-one-out")
 SCALE_BOUNDS = (1e-2, 1e2)  # in standard deviations of each input
 NUGGET_BOUNDS = (1e-10, 10.0)  # the lower one stands for exact results
 TINY = 1e-300
+LARGEST = 1e100  # of any value, so that squares stay finite
+SUBSAMPLE = 150  # the most points on which forms are compared, since the cost grows as N³
+
+# What each departure from the simplest form must gain in −2 log L. The penalty on noise is small,
+# because a model that overlooks noise is overconfident. A wrong scale or kernel wastes tests.
+LOG_PENALTY = 5.0  # for each input
+NOISE_PENALTY = 2.0
+KERNEL_PENALTY = 10.0  # a few points look smoother than the response is
+
+
+class Form(NamedTuple):
+    logarithmic: tuple[bool, ...]  # for each input
+    kernel: str
+    nugget: float | None  # None: noise of a level to be estimated
 
 
 class Problem(NamedTuple):
@@ -31,10 +45,6 @@ class Problem(NamedTuple):
     kernel: Kernel
     nugget: float | None  # None: to be estimated
     method: str = "likelihood"
-    # Only for censoring.py: bounds and noise of the tests' own, and what the user has fixed.
-    observations: Observations | None = None
-    scales: Array | None = None
-    variance: float | None = None
 
 
 class Estimate(NamedTuple):
@@ -146,3 +156,76 @@ def estimate(problem: Problem, descents: int = 2, start: Estimate | None = None)
     values = np.exp(best.x)
     nugget = values[-1] if problem.nugget is None else problem.nugget
     return Estimate(float(best.fun), values[:inputs], float(nugget))
+
+
+def subsample(points: Array) -> NDArray[np.intp]:
+    """Up to `SUBSAMPLE` rows: half far apart to show the shape, half in sequence for the noise."""
+    if len(points) <= SUBSAMPLE:
+        return np.arange(len(points))
+    apart = spread_out(points, points[:1], SUBSAMPLE // 2)
+    return np.union1d(apart, np.linspace(0, len(points) - 1, SUBSAMPLE // 2).astype(int))
+
+
+def choose_form(
+    fit: Callable[[Form, Estimate | None], Estimate],
+    scales: Sequence[str],
+    kernels: Sequence[str],
+    nugget: float | None,
+) -> tuple[Form, Estimate]:
+    """The likeliest form after penalties, among those that these settings leave open.
+
+    The search goes from the simplest form to the best of its neighbours until none is better.
+    `fit` estimates a model of one form, from a start if it is given one.
+    """
+    free = [i for i, scale in enumerate(scales) if scale == "auto"]
+    nuggets = [NUGGET_BOUNDS[0], None] if nugget is None else [nugget]
+    fits: dict[Form, Estimate] = {}
+
+    def cost(form: Form) -> float:
+        return (
+            fits[form].misfit
+            + LOG_PENALTY * sum(form.logarithmic)
+            + NOISE_PENALTY * (form.nugget is None)
+            + KERNEL_PENALTY * (form.kernel != kernels[0])
+        )
+
+    def flip(form: Form, inputs: Sequence[int]) -> Form:
+        flipped = tuple(log != (i in inputs) for i, log in enumerate(form.logarithmic))
+        return form._replace(logarithmic=flipped)
+
+    def neighbours(form: Form) -> Iterator[tuple[Form, Estimate | None]]:
+        """The forms one change away, each with an estimate to start from if one is close."""
+        for level in nuggets:
+            yield from ((Form(form.logarithmic, kernel, level), None) for kernel in kernels)
+        yield from ((flip(form, [i]), fits[form]) for i in free)
+
+    # Try all linear and all logarithmic: one input on the wrong scale can hide the others' gain.
+    form = Form(tuple(scale == "log" for scale in scales), kernels[0], nuggets[0])
+    for end in dict.fromkeys([form, flip(form, free)]):
+        for trial in (end._replace(nugget=level) for level in nuggets):
+            fits[trial] = fit(trial, None)
+    visited = set()
+    while (form := min(fits, key=cost)) not in visited:
+        visited.add(form)
+        for other, start in neighbours(form):
+            if other not in fits:
+                fits[other] = fit(other, start)
+    return form, fits[form]
+
+
+def distance_from(others: Array, points: Array) -> Array:
+    """How far each of the `points` is from the nearest of the `others`."""
+    distance = np.full(len(points), np.inf)
+    for other in others:
+        distance = np.minimum(distance, cdist([other], points)[0])
+    return distance
+
+
+def spread_out(points: Array, taken: Array, count: int, weight: Array | float = 1.0) -> list[int]:
+    """Pick `count` points in turn, by the greatest weight times distance from those taken."""
+    distance = distance_from(taken, points)
+    chosen: list[int] = []
+    for _ in range(count):
+        chosen.append(int((weight * distance).argmax()))
+        distance = np.minimum(distance, cdist(points[chosen[-1:]], points)[0])
+    return chosen

@@ -1,6 +1,5 @@
 """Universal kriging as a scikit-learn estimator. Its equations are in equations.py."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -13,30 +12,33 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hybridlab.arrays import Array, check_series
 from hybridlab.errors import InputError, check_choice, check_number, check_positive
-from hybridlab.kriging import censoring
-from hybridlab.kriging.compiled import correlate
+from hybridlab.kriging import bounds
+from hybridlab.kriging.bounds import Observations
 from hybridlab.kriging.equations import Inverse, Predictor
 from hybridlab.kriging.estimation import (
     ESTIMATIONS,
+    LARGEST,
     NUGGET_BOUNDS,
     TINY,
     Estimate,
+    Form,
     Problem,
     Solution,
     cholesky,
+    choose_form,
     estimate,
     informative,
     solve,
+    subsample,
 )
-from hybridlab.kriging.kernels import KERNELS
-from hybridlab.kriging.observations import LARGEST, Observations
-from hybridlab.kriging.selection import Form, choose_form, subsample
+from hybridlab.kriging.kernels import KERNELS, correlate
 
 TRENDS = ("constant", "linear", "quadratic")
 SCALES = ("auto", "linear", "log")
 AUTO_KERNELS = ("matern52", "gaussian")
 MOST_POINTS, MOST_INPUTS = 2000, 30
 FEW_POINTS = 50  # up to this number, redundant points do little harm
+EXACT = 1e-9  # a nugget up to this only steadies the algebra, and is no scatter
 FAR_BELOW = 100  # a log scale is not trusted at values this many times below the least fitted
 CHUNK = 2**16  # correlations held at once while predicting: they stay in the processor's cache
 
@@ -163,10 +165,9 @@ class Kriging(RegressorMixin, BaseEstimator):
         points = self._validate(X, reset=False)
         for i in np.flatnonzero(self._logarithmic):
             if (least := points[:, i].min()) < self.X_train_[:, i].min() / FAR_BELOW:
-                warnings.warn(
-                    f"input {i + 1} is on a log scale, where {least:g} lies far beyond the tests "
-                    'and the prediction means nothing: fit with scale="linear" to predict there',
-                    stacklevel=2,
+                raise InputError(
+                    f"input {i + 1} is on a log scale, where {least:g} lies too far below the "
+                    'tests to predict: fit with scale="linear", or test there'
                 )
         return self.evaluate(points, return_std)
 
@@ -186,7 +187,11 @@ class Kriging(RegressorMixin, BaseEstimator):
     def _fit_plain(self, settings: dict[str, Any]) -> None:
         form, found = self._estimate(settings)
         problem, sample = self._problem(form), None
-        if settings["length_scale"] is None and len(problem.y) > FEW_POINTS and found.nugget < 1e-9:
+        if (
+            settings["length_scale"] is None
+            and len(problem.y) > FEW_POINTS
+            and found.nugget < EXACT
+        ):
             found, sample = self._without_redundant(form, found)
         R = self._adopt(form, problem, found.scales)
         L, self.nugget_ = cholesky(R, found.nugget)
@@ -210,19 +215,19 @@ class Kriging(RegressorMixin, BaseEstimator):
         variance = settings["variance"] and settings["variance"] / self._y_spread**2
         rows = subsample(self.X_train_ / _spread(self.X_train_))
 
-        def part(form: Form, rows: Any = rows) -> Problem:
-            fixed = {"scales": self._fixed_scales(settings, form), "variance": variance}
-            return self._problem(form, rows)._replace(observations=known.select(rows), **fixed)
+        def fit(form: Form, start: Estimate | None) -> Estimate:
+            problem, scales = self._problem(form, rows), self._fixed_scales(settings, form)
+            return bounds.estimate(problem, known.select(rows), start, scales, variance)
 
         if (scales := self._fixed_scales(settings, form)) is None:
-            form, found = choose_form(part, censoring.estimate, settings["scale"], kernels, nugget)
+            form, found = choose_form(fit, settings["scale"], kernels, nugget)
         elif variance is None:
-            found = censoring.estimate(part(form))
+            found = fit(form, None)
         else:
             found = Estimate(np.nan, scales, form.nugget or 0.0, variance)
-        problem = part(form, slice(None))
-        covariance = censoring.prior_covariance(problem, found.scales)
-        sites = censoring.sites(problem, covariance, found.nugget, found.variance)
+        problem = self._problem(form)
+        covariance = bounds.prior_covariance(problem, found.scales)
+        sites = bounds.sites(known, covariance, found.nugget, found.variance)
         R, F = self._adopt(form, problem, found.scales), problem.trend
         Y, own = sites.y * np.sqrt(found.variance), sites.noise
         if known.censored.any():
@@ -274,7 +279,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         rows = subsample(points / _spread(points))
         if "auto" in scales or len(kernels) > 1 or nugget is None:
             form, found = choose_form(
-                lambda f: self._problem(f, rows), estimate, scales, kernels, nugget
+                lambda f, start: estimate(self._problem(f, rows), 1, start), scales, kernels, nugget
             )
         else:
             found = estimate(self._problem(form, rows)._replace(method=self.estimation))
@@ -346,12 +351,22 @@ def largest_std(model: Kriging) -> float:
     return (model.variance_ * (2 + model._least_nugget)) ** 0.5
 
 
-def residuals(model: Kriging) -> Array:
-    """Each test's error when it is left out, in proportion to that error's standard deviation."""
+def left_out_errors(model: Kriging) -> tuple[Array, Array]:
+    """Each result less what the others predict (Dubrule, 1983), and that over its deviation.
+
+    The second is for ranking, and is in proportion only: its squares average about 1.
+    """
     predictor, count = model._predictor, len(model.y_train_)
     precision = (predictor.R_inv.L_inv**2).sum(axis=0)
-    precision -= predictor.G_inv.quadratic(predictor.Ft_R_inv)
-    return (predictor.weights / np.sqrt(np.maximum(precision, 1e-12)))[:count]
+    precision = np.maximum(precision - predictor.G_inv.quadratic(predictor.Ft_R_inv), 1e-12)
+    errors = model._y_spread * predictor.weights / precision
+    scores = predictor.weights / np.sqrt(precision * (predictor.sigma2 + TINY))
+    return errors[:count], scores[:count]
+
+
+def common_scatter(model: Kriging) -> float:
+    """The standard deviation of any specimen about the response, or 0 if results are exact."""
+    return float(np.min(model.noise_)) if np.min(model.nugget_) > EXACT else 0.0
 
 
 def training_data(model: Kriging) -> dict[str, Array]:

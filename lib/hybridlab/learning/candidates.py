@@ -1,75 +1,73 @@
-"""The population among which tests are chosen, and what a classifier makes of it."""
+"""The candidates for the next test, and the search among them: Eq. 9, or expected feasibility."""
 
-from functools import cached_property, reduce
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property, reduce, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from hybridlab.arrays import Array
 from hybridlab.kriging.equations import next_test
-from hybridlab.kriging.estimator import Kriging, interpolation_error, largest_std
+from hybridlab.kriging.estimator import interpolation_error, largest_std
 from hybridlab.kriging.kernels import KERNELS
-from hybridlab.learning.classifier import Classifier, Share, margin_and_std
+from hybridlab.learning.classifier import Classifier, margin_and_std
 
+CERTAIN_U = 2.0  # a U above which a point's side is taken as known: Φ(−2) is 2.3 %
 PER_CELL = 32  # candidates in each cell of the grid, which saves time for up to three inputs
 SHORTLIST = 256  # candidates near the threshold, from which the first guess of the least U comes
-PARTS = 16  # of the population, whose scatter gives its sampling error
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Best = tuple[int, float]  # a candidate, and its U
+Best = tuple[int, float]  # a candidate's row, and its U
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class Statistics(NamedTuple):
-    share: Share
-    error: float  # the standard error of Ω_f that comes of a finite population
-    min_u: float
+def remembered(method: Method) -> Method:
+    """Keep a method's last answer while its arguments are the same objects, in the same `state`."""
+
+    @wraps(method)
+    def recall(self: Any, *arguments: Any) -> Any:
+        name, states = f"_last_{method.__name__}", [getattr(a, "state", 0) for a in arguments]
+        last = getattr(self, name, None)
+        if not last or last[1] != states or list(map(id, last[0])) != list(map(id, arguments)):
+            setattr(self, name, last := (arguments, states, method(self, *arguments)))
+        return last[2]
+
+    return recall  # type: ignore[return-value]
+
+
+def expected_feasibility(u: Array, std: Array) -> Array:
+    """E[max(2σ − |y − threshold|, 0)] for a normal y (Bichon et al., 2008), from U and σ."""
+
+    def ramp(z: Array) -> Array:  # E[max(z + Z, 0)] for a standard normal Z
+        return z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+    return std * (ramp(2 - u) - 2 * ramp(-u) + ramp(-2 - u))
 
 
 class Candidates:
-    """A fixed population. A candidate that has been tested is given an infinite U.
-
-    So are those marked as `closed`, where a method is given such a mask: see testable.py.
-    """
+    """Fixed points to choose from. Those that a mask marks as `closed` are given an infinite U."""
 
     def __init__(self, points: Array) -> None:
-        points.flags.writeable = False
         self.points = points
-        self._order = points[:, 0].argsort()
-        self._firsts = points[self._order, 0]
-        self._least: dict[tuple[Kriging, int], Best] = {}
-        self._statistics: dict[tuple[Kriging, int], Statistics] = {}
 
-    def u_and_std(self, classifier: Classifier, closed: Mask | None = None) -> tuple[Array, Array]:
+    @remembered
+    def u_and_std(self, classifier: Classifier, closed: Mask) -> tuple[Array, Array]:
         """U and σ of every candidate."""
         margin, std = margin_and_std(classifier, self.points)
-        return self.without(classifier.model.X_train_, np.abs(margin), closed), std
+        return np.where(closed, np.inf, np.abs(margin)), std
 
-    def least_u(self, classifier: Classifier, closed: Mask | None = None) -> Best:
-        """The candidate of Eq. 9, and its U."""
-        if (key := _key(classifier, closed)) not in self._least:
-            self._least[key] = self._search(classifier, closed)
-        return self._least[key]
+    def most_feasible(self, classifier: Classifier, closed: Mask) -> Best:
+        """The candidate of greatest expected feasibility."""
+        u, std = self.u_and_std(classifier, closed)
+        near = np.flatnonzero(u < 6)  # beyond, it is under 1e-5 of its peak
+        row = near[expected_feasibility(u[near], std[near]).argmax()] if len(near) else u.argmin()
+        return int(row), float(u[row])
 
-    def statistics(self, classifier: Classifier, closed: Mask | None = None) -> Statistics:
-        if (key := _key(classifier, closed)) not in self._statistics:
-            margin = margin_and_std(classifier, self.points)[0]
-            parts = [part.mean() for part in np.array_split(margin <= 0, min(PARTS, len(margin)))]
-            error = max(np.std(parts) / np.sqrt(max(len(parts) - 1, 1)), 1 / len(margin))
-            min_u = float(self.without(classifier.model.X_train_, np.abs(margin), closed).min())
-            self._statistics[key] = Statistics(Share.of(margin), error, min_u)
-        return self._statistics[key]
-
-    def without(self, tested: Array, values: Array, closed: Mask | None = None) -> Array:
-        """Set to infinity the values of the candidates that are `tested` or `closed`."""
-        rows = self._order[np.minimum(self._firsts.searchsorted(tested[:, 0]), len(values) - 1)]
-        values[rows[(self.points[rows] == tested).all(axis=1)]] = np.inf
-        if closed is not None:
-            values[closed] = np.inf
-        return values
-
-    def _search(self, classifier: Classifier, closed: Mask | None) -> Best:
+    @remembered
+    def least_u(self, classifier: Classifier, closed: Mask) -> Best:
         """The fast form of Eq. 9: a full search's answer, with σ computed for few candidates.
 
         Under a constant trend, kriging predicts no worse than a copy of one result would, so σ has
@@ -79,7 +77,8 @@ class Candidates:
         if model.trend_ != "constant":
             u = self.u_and_std(classifier, closed)[0]
             return next_test(u), float(u.min())
-        bounds = self.without(model.X_train_, self._least_gaps(classifier), closed)
+        bounds = self._least_gaps(classifier)
+        bounds[closed] = np.inf
         if np.isinf(bounds.min()):  # every candidate has been tested
             return 0, np.inf
 
@@ -126,7 +125,3 @@ class Candidates:
             high = np.maximum(np.delete(high, 0, axis), np.delete(high, -1, axis))
         error = reduce(np.add.outer, interpolation_error(model, nodes))
         return np.maximum(np.maximum(low, -high) - error, 0).ravel()[cell]
-
-
-def _key(classifier: Classifier, closed: Mask | None) -> tuple[Kriging, int]:
-    return classifier.model, 0 if closed is None else hash(closed.tobytes())

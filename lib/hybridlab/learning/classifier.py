@@ -1,6 +1,5 @@
 """The safe/failed classifier that a kriging model gives (Eq. 10)."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_choice, check_number
+from hybridlab.errors import InputError, check_choice, check_number, warn
 from hybridlab.kriging import equations
-from hybridlab.kriging.estimator import Kriging, training_data
+from hybridlab.kriging.estimator import Kriging, common_scatter, training_data
+from hybridlab.learning.inputs import far_outside
 from hybridlab.stored import read_stored, write_stored
 
 SIDES = ("below", "above")
 Z95 = 1.96
+FAR = 10  # widths beyond a range, where the model knows no more than its trend
 FITTED = ("trend", "kernel", "scale", "length_scale", "variance", "nugget")
 
 
@@ -50,7 +51,7 @@ class Classifier:
         A point fails when its response is at the threshold, or on this side of it.
     ranges : dict
         The tested (lower, upper) bounds of each input. The classifier holds only inside them:
-        its methods warn of points beyond them, and `outside` tells which.
+        its methods warn of points beyond them, refuse points far beyond, and `outside` tells which.
 
     Examples
     --------
@@ -80,9 +81,15 @@ class Classifier:
         """(μ − threshold) / σ for each row of `X`, signed so that the safe side is positive."""
         return margin_and_std(self, self._valid(X))[0]
 
-    def failure_probability(self, X: ArrayLike) -> Array:
-        """p(Z = F | x) of Eq. 10. The probability of the safe state is one minus it."""
-        return equations.failure_probability(margin_and_std(self, self._valid(X))[0])
+    def failure_probability(self, X: ArrayLike, scatter: bool = True) -> Array:
+        """The probability that a new specimen fails at each row of `X`.
+
+        It is Eq. 10, with the scatter among specimens that the model has estimated added to σ.
+        With `scatter=False` it is the probability that the mean response fails. The two are the
+        same where results are exact, as in the paper's setting.
+        """
+        specimen = common_scatter(self.model) if scatter else 0.0
+        return equations.failure_probability(margin_and_std(self, self._valid(X), specimen)[0])
 
     def failed_share(self, X: ArrayLike) -> Share:
         """The share of the rows of `X` that fail, Ω_f.
@@ -177,10 +184,15 @@ class Classifier:
         if not len(points):
             raise InputError("there are no points to classify")
         if count := self._outside(points).sum():
-            warnings.warn(
+            for column, (name, ends) in zip(points.T, self.ranges.items(), strict=True):
+                if len(far := column[far_outside(column, *ends, FAR)]):
+                    raise InputError(
+                        f"{name} = {far[0]:g} lies far outside the tested range, {ends[0]:g} to "
+                        f"{ends[1]:g}: check its units, or leave out what outside(X) flags"
+                    )
+            warn(
                 f"{count} of {len(points)} points lie outside the tested ranges, where the "
-                "classifier does not hold; outside(X) tells which",
-                stacklevel=3,
+                "classifier does not hold; outside(X) tells which"
             )
         return points
 
@@ -193,16 +205,18 @@ def _in_order_of_columns(
     outside = [((points < low) | (points > high)).sum(axis=0) for low, high in ranges.values()]
     order = linear_sum_assignment(np.transpose(outside) - np.eye(len(names)) / 100)[1]
     ranges = {names[i]: ranges[names[i]] for i in order}
-    warnings.warn(
+    warn(
         f"the keys of {path} have been sorted, which loses the order of its inputs. Its tests fit "
-        f"the order {', '.join(ranges)}: check that, and save the classifier again",
-        stacklevel=3,
+        f"the order {', '.join(ranges)}: check that, and save the classifier again"
     )
     return ranges
 
 
-def margin_and_std(classifier: Classifier, points: Array) -> tuple[Array, Array]:
+def margin_and_std(
+    classifier: Classifier, points: Array, scatter: float = 0.0
+) -> tuple[Array, Array]:
     """The margin in standard deviations, and that deviation, with no check of the ranges."""
     mean, std = classifier.model.evaluate(points, return_std=True)
+    std = np.hypot(std, scatter) if scatter else std
     margin = equations.margin(mean, std, classifier.threshold)
     return margin if classifier.failure == "below" else -margin, std

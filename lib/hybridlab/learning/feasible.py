@@ -1,25 +1,22 @@
-"""What the user declares that the rig can do: a function, or a condition written as text.
-
-A journal keeps a condition as its text. It cannot keep a function, so it keeps the function's
-answer for every point that the campaign could ask for.
-"""
+"""The rig's limits, which the user declares by a function, or by a condition written as text."""
 
 import ast
-import base64
-import warnings
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice
+from hybridlab.kriging.estimator import MOST_POINTS
 
 Feasible = Callable[..., Any] | str
 
+LONGEST = 10_000  # characters of a condition
+STEPS = 10  # of the walk to further points, for each input
 OPERATIONS: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
     **{ast.Pow: np.power, ast.USub: np.negative, ast.UAdd: np.positive},
@@ -29,55 +26,66 @@ OPERATIONS: dict[type, Any] = {
 }
 
 
-def answers(feasible: Any, names: Sequence[str], points: Array) -> NDArray[np.bool_]:
-    """Whether each point can be tested, by a function, a condition, or what `to_json` kept."""
-    if isinstance(feasible, dict):
-        return _from_json(feasible, points)
-    if isinstance(feasible, str):
-        try:
-            with np.errstate(all="ignore"):
-                tree = ast.parse(feasible.strip(), mode="eval").body
-                allowed = _value(tree, dict(zip(names, points.T, strict=True)))
-        except (SyntaxError, RecursionError, TypeError, OverflowError):
-            raise InputError(
-                "feasible may hold the inputs' names, numbers, + - * / **, comparisons, and, or "
-                f"and not, as in 'k1 <= 600 or k2 >= 300'; it is {feasible!r}"
-            ) from None
-    elif callable(feasible):
-        allowed = [feasible(**dict(zip(names, x.tolist(), strict=True))) for x in points]
-    else:
+class Limits(NamedTuple):
+    allowed: NDArray[np.bool_]  # for each of the points that were drawn
+    further: Array  # more points to choose from, where too few of those are allowed
+
+
+def find_limits(feasible: Feasible, names: Sequence[str], points: Array, seed: int) -> Limits:
+    """Which of the `points` can be tested, and enough others if they are few."""
+    allows = _as_function(feasible, names)
+    if not (allowed := allows(points)).any():
+        raise InputError(
+            "feasible allows none of the candidates: it must be True where tests work. If that "
+            "region is very small, choose inputs that fill it, such as the steps between sizes"
+        )
+    if allowed.sum() >= (enough := min(MOST_POINTS, len(points) // 10)):
+        return Limits(allowed, points[:0])
+    # Walk from the allowed points: draw one input afresh, and keep the step if it is allowed too.
+    rng = np.random.default_rng([seed, 1])
+    walkers = rng.choice(points[allowed], enough)
+    for i in list(range(len(names))) * STEPS:
+        trials = walkers.copy()
+        trials[:, i] = rng.choice(points[:, i], enough)
+        walkers = np.where(allows(trials)[:, None], trials, walkers)
+    new = set(map(tuple, walkers.tolist())) - set(map(tuple, points[allowed].tolist()))
+    return Limits(allowed, np.reshape(sorted(new), (-1, len(names))))
+
+
+def _as_function(feasible: Feasible, names: Sequence[str]) -> Callable[[Array], NDArray[np.bool_]]:
+    if isinstance(feasible, str) and len(feasible) > LONGEST:
+        raise InputError(f"feasible has over {LONGEST} characters: give it as a Python function")
+    if not isinstance(feasible, str) and not callable(feasible):
         raise InputError(f"feasible must be a function or a condition as text, not {feasible!r}")
-    allowed = np.asarray(allowed)
-    if allowed.shape != (len(points),) or not np.isin(allowed, (0, 1)).all():
-        raise InputError("feasible must be True or False at each point, as a comparison is")
-    if not allowed.any():
-        raise InputError("feasible allows none of the candidates: it must be True where tests work")
-    return allowed.astype(bool)
+
+    def allows(points: Array) -> NDArray[np.bool_]:
+        if isinstance(feasible, str):
+            answers = _evaluate(feasible, dict(zip(names, points.T, strict=True)))
+        else:
+            answers = np.array(
+                [feasible(**dict(zip(names, x.tolist(), strict=True))) for x in points]
+            )
+        if answers.shape != (len(points),) or not np.isin(answers, (0, 1)).all():
+            raise InputError("feasible must be True or False at each point, as a comparison is")
+        return answers.astype(bool)
+
+    return allows
 
 
-def to_json(feasible: Feasible, points: Array, allowed: NDArray[np.bool_]) -> Any:
-    if isinstance(feasible, str):
-        return feasible
-    bits = base64.b64encode(np.packbits(allowed).tobytes()).decode()
-    return {"last_candidate": points[-1].tolist(), "answers": bits}
-
-
-def _from_json(stored: dict[str, Any], points: Array) -> NDArray[np.bool_]:
-    bits = np.unpackbits(np.frombuffer(base64.b64decode(stored["answers"]), np.uint8))
-    if 0 <= len(bits) - len(points) < 8 and np.allclose(
-        stored["last_candidate"], points[-1], atol=0
-    ):
-        return bits[: len(points)].astype(bool)
-    warnings.warn(
-        "the journal's answers of feasible are for other candidates than these, and are not "
-        "used: give the function again, as Campaign.open(path, feasible=...)",
-        stacklevel=2,
-    )
-    return np.ones(len(points), dtype=bool)
+def _evaluate(text: str, inputs: dict[str, Array]) -> Array:
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(_value(ast.parse(text.strip(), mode="eval").body, inputs))
+    # Python's parser raises MemoryError where brackets or signs are nested too deeply.
+    except (SyntaxError, RecursionError, MemoryError, TypeError, OverflowError):
+        raise InputError(
+            "feasible may hold the inputs' names, numbers, + - * / **, comparisons, and, or "
+            f"and not, as in 'k1 <= 600 or k2 >= 300'; it is {text[:200]!r}"
+        ) from None
 
 
 def _value(node: ast.expr, inputs: dict[str, Array]) -> Any:
-    """Evaluate arithmetic and logic alone, so that opening a journal can run no code."""
+    """Evaluate arithmetic and logic alone, so that a condition from a file can run no code."""
     match node:
         case ast.Constant(value=int() | float() as number):
             return float(number)

@@ -1,18 +1,19 @@
 """A campaign's inputs: ranges, stock sizes or distributions, and the points drawn from them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_number
+from hybridlab.kriging.estimation import LARGEST
 from hybridlab.kriging.estimator import MOST_INPUTS
-from hybridlab.kriging.observations import LARGEST
-from hybridlab.learning.stock import Stock
 
 DESIGNS = ("sobol", "lhs")
 TAIL = 1e-5  # a distribution's range leaves out this probability at each open end
@@ -21,6 +22,36 @@ INDEPENDENT = (
     "the inputs must be independent, each with a distribution of its own: for correlated ones, "
     "give independent variables, and transform them inside the experiment"
 )
+
+
+@dataclass(frozen=True, init=False)
+class Stock:
+    """The sizes in which an input of a `Campaign` is to be had. It asks for no others.
+
+    The failed share counts each size equally. The classifier also answers between them.
+
+    Parameters
+    ----------
+    sizes : iterable of float
+        Two or more different values, in the units of the input.
+
+    Examples
+    --------
+    >>> import hybridlab as hl
+    >>> campaign = hl.Campaign({"k1": (10, 1000), "k2": hl.Stock([100, 400, 1000])}, 1200)
+    >>> sorted({x["k2"] for x in campaign.ask_batch(10)})
+    [100.0, 400.0, 1000.0]
+    """
+
+    sizes: tuple[float, ...]
+
+    def __init__(self, sizes: Iterable[float]) -> None:
+        if not isinstance(sizes, Iterable) or isinstance(sizes, str):
+            raise InputError(f"Stock takes a list of sizes, not {sizes!r}")
+        distinct = {check_number("a stock size", size, -LARGEST, LARGEST) for size in sizes}
+        if len(distinct) < 2:
+            raise InputError("Stock needs two or more different sizes: leave a fixed input out")
+        object.__setattr__(self, "sizes", tuple(sorted(distinct)))
 
 
 class Inputs:
@@ -82,8 +113,15 @@ class Inputs:
             raise InputError(f"a test needs a value for each of {', '.join(self.given)}, not {x!r}")
         return {name: check_number(name, x[name], -LARGEST, LARGEST) for name in self.given}
 
-    def to_json(self) -> dict[str, Any]:
-        return {name: _describe(value) for name, value in self.given.items()}
+    def check_near(self, x: Mapping[str, float]) -> None:
+        """Refuse inputs that would distort the model, and are likely a slip of units."""
+        for name, value in x.items():
+            lower, upper = self.ranges[name]
+            if far_outside(np.array(value), lower, upper, 1):
+                raise InputError(
+                    f"{name} = {value:g} lies far outside its range, {lower:g} to {upper:g}: give "
+                    "it in the units of that range, or start a campaign with a wider one"
+                )
 
     def _quantiles(self, unit: Array) -> Array:
         points = np.asfortranarray(unit)
@@ -104,13 +142,14 @@ class Inputs:
         return qmc.Sobol(len(self.given), rng=rng).random_base2((count - 1).bit_length())[:count]
 
 
-def from_json(stored: Any) -> Any:
-    """One input, from what `Inputs.to_json` made of it."""
-    if not isinstance(stored, dict):
-        return stored
-    if "stock" in stored:
-        return Stock(stored["stock"])
-    return distribution(stored["distribution"], *stored["args"], **stored["keywords"])
+def far_outside(values: Array, lower: float, upper: float, widths: float) -> NDArray[np.bool_]:
+    """Which values lie so many `widths` beyond a range, or under a tenth of its least magnitude.
+
+    A narrow range counts as half as wide as its values are large, since no unit is that near.
+    """
+    reach = widths * max(upper - lower, abs(lower) / 2, abs(upper) / 2)
+    tiny = ((values > 0) & (values < lower / 10)) | ((values < 0) & (values > upper / 10))
+    return tiny | (values < lower - reach) | (values > upper + reach)
 
 
 def distribution(family: str, *args: float, **keywords: float) -> Any:
@@ -123,18 +162,6 @@ def distribution(family: str, *args: float, **keywords: float) -> Any:
         return getattr(stats, family)(*args, **keywords)
     except TypeError:
         raise InputError(f"scipy.stats.{family} takes other parameters than {args}") from None
-
-
-def _describe(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return list(value)
-    if isinstance(value, Stock):
-        return {"stock": list(value.sizes)}
-    return {
-        "distribution": value.dist.name,
-        "args": [float(argument) for argument in value.args],
-        "keywords": {key: float(argument) for key, argument in value.kwds.items()},
-    }
 
 
 def _is_joint(value: Any) -> bool:

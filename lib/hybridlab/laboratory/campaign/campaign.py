@@ -1,36 +1,33 @@
-"""AK-HS: let a kriging model choose which test to run next."""
+"""`Campaign`: the loop of learning/loop.py, with a journal, tables and checks around it."""
 
-import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import xarray as xr
+from scipy.spatial.distance import cdist
 from tqdm import tqdm
 
 from hybridlab.arrays import Array, provenance
-from hybridlab.errors import InputError, check_choice, check_count, check_number, check_positive
+from hybridlab.errors import InputError, check_choice, check_count, check_positive, printable, warn
 from hybridlab.kriging.estimator import MOST_POINTS, Kriging
-from hybridlab.kriging.observations import LARGEST
-from hybridlab.laboratory.campaign import summaries
-from hybridlab.laboratory.campaign.history import OUTCOME, History, Test
-from hybridlab.laboratory.campaign.journal import Journal
+from hybridlab.laboratory.campaign import journal, summaries
+from hybridlab.laboratory.campaign.history import OUTCOME, History
+from hybridlab.laboratory.campaign.journal import Entry, Journal
 from hybridlab.laboratory.campaign.sheets import read_tests, write_tests
-from hybridlab.learning import diagnosis
-from hybridlab.learning.classifier import SIDES, Classifier
-from hybridlab.learning.criteria import LEARNING
-from hybridlab.learning.feasible import Feasible, answers, to_json
-from hybridlab.learning.inputs import DESIGNS, Inputs, from_json
-from hybridlab.learning.models import Models
-from hybridlab.learning.planner import MOST_VALUES, Exhausted, Planner
-from hybridlab.learning.testable import moved_by, still_excluded
+from hybridlab.learning.classifier import Classifier
+from hybridlab.learning.feasible import Feasible, find_limits
+from hybridlab.learning.inputs import DESIGNS, Inputs, Stock
+from hybridlab.learning.loop import LEARNING, Stop, learn
+from hybridlab.learning.pool import MOST_VALUES, Pool
+from hybridlab.learning.results import KEPT, Results, Test
 
 MOST_AT_ONCE = 200
 MOST_EXCLUDED_IN_A_ROW = 100  # exclusions cost no budget, so `run` needs another end to them
 OPTIONS = ("initial", "design", "candidates", "learning")
+NONE_LEFT = "all others have been tested, or cannot be"
 
 
 class Campaign:
@@ -99,8 +96,8 @@ class Campaign:
     ) -> None:
         self._inputs = Inputs(inputs)
         self.inputs, self.ranges = self._inputs.given, self._inputs.ranges
-        self.threshold = check_number("threshold", threshold, -LARGEST, LARGEST)
-        self.failure = check_choice("failure side", failure, SIDES)
+        self._results = Results(self._inputs, threshold, failure, kriging)
+        self.threshold, self.failure = self._results.threshold, self._results.failure
         self.seed = check_count("seed", seed, 0)
         self._options: dict[str, Any] = {
             "initial": _check_size("initial", initial, MOST_POINTS),
@@ -108,21 +105,25 @@ class Campaign:
             "candidates": _check_size("candidates", candidates, MOST_VALUES // len(self.inputs)),
             "learning": check_choice("learning function", learning, LEARNING),
         }
-        self._history = History(self._inputs)
-        kriging = Kriging() if kriging is None else kriging
-        self._models = Models(self._history, self.threshold, self.failure, kriging)
-        self._planner = Planner(self._models, self.seed, *(self._options[key] for key in OPTIONS))
-        self._asked: Array | None = np.empty((0, len(self.inputs)))  # None: in another session
+        self._pool = Pool(self._inputs, self.seed, int(initial), design, size=int(candidates))
+        self._history = History(self._results)
+        self._asked: Array | None = np.empty((0, len(self.inputs)))  # None: before it was opened
         self._answered: set[int] = set()
-        stored: dict[str, Any] = {"kriging": self._models.settings}
+        self._reported: set[int] = set()  # the tests that the user has been told are left out
+        self._lost_limits = ""  # why the journal's `feasible` cannot be used
+        settings: Entry = {
+            "inputs": {name: journal.input_to_json(value) for name, value in self.inputs.items()},
+            "order": list(self.inputs),
+            **self._settings(),
+            "kriging": self._results.settings,
+        }
         if feasible is not None:
-            points = self._planner.all_points()
-            self._planner.feasible = answers(feasible, list(self.inputs), points)
-            stored["feasible"] = to_json(feasible, points, self._planner.feasible)
+            drawn = self._pool.drawn()
+            self._pool.limits = limits = find_limits(feasible, list(self.inputs), drawn, self.seed)
+            is_text = isinstance(feasible, str)
+            settings["feasible"] = feasible if is_text else journal.limits_to_json(limits, drawn)
         if path is not None:
-            inputs = {"inputs": self._inputs.to_json(), "order": list(self.inputs)}
-            basics = {"threshold": self.threshold, "failure": self.failure, "seed": self.seed}
-            self._history.journal = Journal.create(path, inputs | basics | self._options | stored)
+            self._history.journal = Journal.create(path, settings)
 
     @classmethod
     def open(cls, path: str | Path, *, feasible: Feasible | None = None) -> Self:
@@ -133,15 +134,14 @@ class Campaign:
         feasible : callable or str, optional
             Takes the place of the journal's own, until the campaign is opened again.
         """
-        journal, entries = Journal.read(path)
+        file, entries = Journal.read(path)
         line, settings = 1, entries.pop(1)
         try:
             names = settings.get("order") or settings["inputs"]
             campaign = cls(
-                {name: from_json(settings["inputs"][name]) for name in names},
+                {name: journal.input_from_json(settings["inputs"][name]) for name in names},
                 **{name: settings[name] for name in ("threshold", "failure", "seed", *OPTIONS)},
                 kriging=Kriging(**settings["kriging"]),
-                feasible=settings.get("feasible") if feasible is None else None,
             )
             for line in entries:
                 campaign._history.replay(entries[line])
@@ -149,9 +149,11 @@ class Campaign:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is damaged at line {line}: {cause}") from None
         if feasible is not None:
-            points = campaign._planner.all_points()
-            campaign._planner.feasible = answers(feasible, list(campaign.inputs), points)
-        campaign._history.journal, campaign._asked = journal, None
+            drawn = campaign._pool.drawn()
+            campaign._pool.limits = find_limits(feasible, list(names), drawn, campaign.seed)
+        elif (stored := settings.get("feasible")) is not None:
+            campaign._restore_limits(stored)
+        campaign._history.journal, campaign._asked = file, None
         return campaign
 
     def __copy__(self) -> Self:
@@ -160,16 +162,16 @@ class Campaign:
 
     def __len__(self) -> int:
         """The number of tests, spoiled ones included."""
-        return len(self._history.tests)
+        return len(self._results.tests)
 
     def __repr__(self) -> str:
         fails = f"fails at or {self.failure} {self.threshold:g}"
-        return f"<Campaign of {len(self)} tests over {', '.join(self.inputs)}; {fails}>"
+        return printable(f"<Campaign of {len(self)} tests over {', '.join(self.inputs)}; {fails}>")
 
     @property
     def population(self) -> Array:
         """The candidates, a row each: a sample of the inputs' ranges or distributions."""
-        return self._planner.candidates.points
+        return self._pool.population
 
     # Asking
 
@@ -184,9 +186,12 @@ class Campaign:
     def ask_batch(self, count: int) -> list[dict[str, float]]:
         """The inputs of `count` tests to prepare at once: that of `ask`, then well-spread ones."""
         count = _check_size("the size of a batch", count, MOST_AT_ONCE)
-        chosen = self._planner.choose(count)
-        self._asked, self._answered = chosen, set()
-        return [dict(zip(self.inputs, point, strict=True)) for point in chosen.tolist()]
+        chosen = next(self._learn(Stop(len(self) + count), count), [])
+        if len(chosen) < count:
+            left = f"only {len(chosen)} useful settings are" if chosen else "no useful setting is"
+            raise InputError(f"{left} left: {NONE_LEFT}")
+        self._report_slips()
+        return chosen
 
     def run(
         self,
@@ -196,7 +201,7 @@ class Campaign:
         min_u: float | None = None,
         band_width: float | None = None,
         batch: int = 1,
-        progress: bool | Callable[[], object] | None = False,
+        progress: bool = False,
         callback: Callable[[], object] | None = None,
     ) -> str:
         """Run tests until a stopping rule holds.
@@ -217,7 +222,7 @@ class Campaign:
         batch : int
             The number of tests chosen at a time.
         progress : bool
-            Show a progress bar. A callable given here acts as `callback`.
+            Show a progress bar.
         callback : callable, optional
             Called with no arguments after each result is recorded.
 
@@ -230,7 +235,7 @@ class Campaign:
         -----
         UserWarning
             If no useful setting is left, too few candidates fail for Ω_f to mean anything, or
-            a hundred tests have left its band wide.
+            a hundred tests have left its band wide. Also if the model leaves out a slip.
         """
         budget = _check_size("budget", budget, MOST_POINTS, least=0)
         batch = _check_size("batch", batch, MOST_AT_ONCE)
@@ -238,29 +243,31 @@ class Campaign:
         band_width = None if band_width is None else check_positive("band_width", band_width)
         if callback is not None and not callable(callback):
             raise InputError(f"callback must be a function, not {callback!r}")
-        callbacks = [call for call in (progress, callback) if callable(call)]  # as in release 0.1.0
-        hidden = callable(progress) or not progress
-        with tqdm(
-            total=max(budget, len(self)), initial=len(self), unit="test", disable=hidden
-        ) as bar:
-            excluded = 0
-            while not (rule := self._stopping_rule(budget, min_u, band_width)):
-                planned = self._up_to(min(batch, budget - len(self)))
-                if not planned or excluded >= MOST_EXCLUDED_IN_A_ROW:
-                    rule = "exhausted"
-                    cause = f"{excluded} points in a row were excluded" if planned else Exhausted(0)
-                    warnings.warn(f"stopped at {len(self)} tests: {cause}", stacklevel=2)
-                    break
+        if callable(progress):
+            raise InputError("progress must be True or False: give a function as callback=")
+        stop, excluded = Stop(budget, min_u, band_width), 0
+        total = max(budget, len(self))
+        with tqdm(total=total, initial=len(self), unit="test", disable=not progress) as bar:
+            for planned in self._learn(stop, batch):
                 for x in planned:
                     before = len(self)
                     self._record(x, experiment(**x))
                     excluded = 0 if len(self) > before else excluded + 1
                     bar.update(len(self) - before)
-                    for call in callbacks:
-                        call()
-        if diagnosis.too_few_failing(self._planner) or diagnosis.stalled(self._planner):
-            warnings.warn(" ".join(self.cautions()), stacklevel=2)  # another may give the cause
-        return rule
+                    if callback:
+                        callback()
+                if excluded >= MOST_EXCLUDED_IN_A_ROW:
+                    break
+        state = self._results, self._pool
+        if not (rule := stop.rule(*state)):
+            cause = f"no useful setting is left: {NONE_LEFT}"
+            if excluded >= MOST_EXCLUDED_IN_A_ROW:
+                cause = f"{excluded} points in a row were excluded"
+            warn(f"stopped at {len(self)} tests: {cause}")
+        if summaries.too_few_failing(*state) or summaries.stalled(*state):
+            warn(" ".join(self.cautions()))  # another may give the cause
+        self._report_slips()
+        return rule or "exhausted"
 
     # Recording. With a path, each call has its entry on the disk before it returns.
 
@@ -281,6 +288,7 @@ class Campaign:
         ----------
         x : dict
             The inputs at which the test was really run, whether or not they are those asked.
+            They may lie a little outside the ranges. Further out is refused as a slip of units.
         at_least, at_most : float, optional
             One bound or both, as for a specimen that still held at the rig's greatest load.
         noise : float, optional
@@ -292,6 +300,7 @@ class Campaign:
                 f"the test at {test.x} needs a finite result, at_least, at_most or failed; "
                 "record a test with no result as spoiled"
             )
+        self._inputs.check_near(test.x)
         self._add([test])
 
     def spoil(self, test: int | Mapping[str, float], note: str = "") -> None:
@@ -308,7 +317,7 @@ class Campaign:
             self._add([Test(self._inputs.point(test), None, note)])
         else:
             old = self._history.find(test)
-            self._amend("spoil", test, Test(old.x, None, note or old.note, asked=old.asked))
+            self._history.amend("spoil", test, Test(old.x, None, note or old.note, asked=old.asked))
 
     def exclude(self, x: Mapping[str, float], note: str = "") -> None:
         """Record that the rig cannot test at `x`. No specimen is counted.
@@ -350,7 +359,8 @@ class Campaign:
                 )
             new = old._replace(x=new.x, note=new.note)
         noise = old.noise if noise is None else noise
-        self._amend("correct", test, new._replace(noise=noise, asked=old.asked))
+        self._inputs.check_near({name: self._inputs.point(new.x)[name] for name in x or {}})
+        self._history.amend("correct", test, new._replace(noise=noise, asked=old.asked))
 
     def import_results(
         self, path: str | Path, *, result: str = "result", decimal: str | None = None
@@ -362,30 +372,37 @@ class Campaign:
         path, result : str
             A CSV, text or Excel file with a column for each input, and its column of results.
             Columns named `at_least`, `at_most`, `failed` and `noise` are read as `tell` takes them.
+            The first table to state a column's unit fixes it, and later ones are converted to it.
         decimal : {",", "."}, optional
             Settles whether 1,200 is 1.2 or 1200.
         """
-        tests, exclusions = read_tests(path, self._models, result, decimal)
-        self._add(tests, exclusions)
-        return len(tests)
+        rows, exclusions, units = read_tests(path, self._history, result, decimal)
+        sources = [{"labels": row.labels, "units": units} for row in rows]
+        self._add([row.test for row in rows], exclusions, sources)
+        return len(rows)
 
     # Looking back
 
     def export(self, path: str | Path, planned: Iterable[Mapping[str, float]] = ()) -> None:
         """Write the tests to a new CSV file, then any `planned` ones with their results blank."""
-        write_tests(path, self._history, [self._inputs.point(x) for x in planned])
+        write_tests(path, self._results, [self._inputs.point(x) for x in planned])
 
     def history(self) -> list[dict[str, Any]]:
         """Every test, correction, spoiling and exclusion, in order.
 
         Each has `event`, `test` (None for an exclusion), `x`, `result`, `note` and `time`, and
-        `at_least`, `at_most`, `failed`, `noise` and `asked` where it has any.
+        `at_least`, `at_most`, `failed`, `noise` and `asked` where it has any. An imported test
+        also has its table's `labels` and `units`.
         """
         return deepcopy(self._history.entries)
 
     def classifier(self, tests: int | None = None) -> Classifier:
         """The classifier from all tests, or from the first `tests`, as they stand corrected."""
-        return self._models.classifier(None if tests is None else check_count("tests", tests))
+        if tests is not None:
+            return self._results.first(check_count("tests", tests)).classifier()
+        classifier = self._results.classifier()
+        self._report_slips()
+        return classifier
 
     def results(self) -> xr.Dataset:
         """The tests as they stand: `point` by input, `result`, `failed`, `spoiled` and `note`.
@@ -393,22 +410,23 @@ class Campaign:
         `result`, `at_least`, `at_most` and `noise` are NaN where a test has none. A test is
         `undecided`, and neither failed nor safe, if its bounds span the threshold.
         """
-        return summaries.results(self._models).assign_attrs(self._attrs())
+        return summaries.table_of_tests(self._results).assign_attrs(self._attrs())
 
     def exclusions(self) -> list[dict[str, float]]:
         """The points that are excluded, less those at which a test gave a result."""
-        return [dict(place.x) for place in still_excluded(self._models)]
+        return [dict(place.x) for place in self._results.still_excluded()]
 
     def suspects(self) -> list[int]:
         """The numbers of the tests that the others contradict, as a slipped decimal point would.
 
-        They stay in the model until they are corrected or spoiled.
+        The model leaves one out, and the campaign asks for it again, if it is the only one and a
+        slipped decimal point, unit or sign explains it. Others stay in: the response may jump.
         """
-        return sorted(diagnosis.suspects(self._models))
+        return list(self._results.suspects())
 
     def cautions(self) -> list[str]:
         """Each reason not to rely on Ω_f as it stands, with what to do about it."""
-        return diagnosis.cautions(self._planner)
+        return summaries.cautions(self._results, self._pool)
 
     def convergence(
         self, tests: Iterable[int] | None = None, *, sampling_error: bool = True
@@ -427,16 +445,39 @@ class Campaign:
         xarray.Dataset
             Along `tests`: the `estimate`, its 95 % band `lower` and `upper`, and `min_u`.
         """
-        return summaries.convergence(self._planner, tests, sampling_error).assign_attrs(
-            self._attrs()
-        )
+        shares = summaries.convergence(self._results, self._pool, tests, sampling_error)
+        return shares.assign_attrs(self._attrs())
 
-    def _up_to(self, count: int) -> list[dict[str, float]]:
-        """A batch of `count` tests, or of as many as are left."""
+    def _learn(self, stop: Stop, batch: int) -> Iterator[list[dict[str, float]]]:
+        """The loop's points by name. Each batch is remembered, for the tests that answer it."""
+        if self._lost_limits:
+            raise InputError(
+                f"the rig's limits are not known, as the journal's cannot be used "
+                f"({self._lost_limits}): give them again, as Campaign.open(path, feasible=...)"
+            )
+        for chosen in learn(self._results, self._pool, stop, batch, self._options["learning"]):
+            self._asked, self._answered = chosen, set()
+            yield [dict(zip(self.inputs, point, strict=True)) for point in chosen.tolist()]
+
+    def _restore_limits(self, stored: Any) -> None:
+        """A journal whose limits cannot be used still opens and records, but asks for nothing."""
+        drawn = self._pool.drawn()
         try:
-            return self.ask_batch(count)
-        except Exhausted as error:
-            return self.ask_batch(error.left) if error.left else []
+            if isinstance(stored, str):
+                self._pool.limits = find_limits(stored, list(self.inputs), drawn, self.seed)
+            else:
+                self._pool.limits = journal.limits_from_json(stored, drawn)
+        except (KeyError, TypeError, ValueError) as error:
+            self._lost_limits = str(error)
+
+    def _report_slips(self) -> None:
+        """Say once of each test that the model leaves it out. This fits no model by itself."""
+        if not self._results.fitted():
+            return
+        for number, message in summaries.left_out(self._results).items():
+            if number not in self._reported:
+                self._reported.add(number)
+                warn(message)
 
     def _record(self, x: dict[str, float], outcome: Any) -> None:
         """Record what the experiment of `run` returned."""
@@ -456,41 +497,44 @@ class Campaign:
             raise InputError(f"a spoiled or excluded point takes only a note, not {outcome}")
         return self.spoil(x, **given) if spoiled else self.exclude(x, **given)
 
-    def _add(self, tests: Sequence[Test], exclusions: Sequence[Test] = ()) -> None:
+    def _add(
+        self, tests: Sequence[Test], exclusions: Sequence[Test] = (), sources: Sequence[Entry] = ()
+    ) -> None:
         """Record tests. Each answers the nearest point of the last batch, if that is still open."""
-        if self._asked is None and tests:  # what another session was asked can be worked out
-            self._asked = self._planner.design_left()
-            with suppress(InputError):
-                self._asked = self._asked if len(self._asked) else self._planner.choose(1)
+        if self._asked is None and tests and not self._lost_limits:
+            # What was asked before the journal was opened can be worked out.
+            self._asked = self._pool.start_left(self._results)
+            if not len(self._asked):
+                next(self._learn(Stop(len(self) + 1), 1), None)
         tests, answered = list(tests), set(self._answered)
         if self._asked is not None and len(self._asked) and tests:
-            told = self._inputs.array(test.x for test in tests)
-            distances = moved_by(told, self._asked, self._inputs)
+            distances = self._moved_by(self._inputs.array(test.x for test in tests), self._asked)
             for i in distances.min(axis=1).argsort(kind="stable"):
                 if (row := int(distances[i].argmin())) not in answered:
                     asked = dict(zip(self.inputs, self._asked[row].tolist(), strict=True))
                     tests[i] = tests[i]._replace(asked=asked)
                     answered |= set() if tests[i].spoiled else {row}
-        self._history.add(tests, exclusions)
+        self._history.add(tests, exclusions, sources)
         self._answered = answered
 
-    def _stopping_rule(self, budget: int, min_u: float | None, width: float | None) -> str | None:
-        if (min_u or width) and self._planner.bracketed():
-            if min_u and self._planner.least_u()[1] >= min_u:
-                return "min_u"
-            if width:
-                share = self._planner.statistics().share
-                if share.estimate and share.upper - share.lower <= width * share.estimate:
-                    return "band_width"
-        return "budget" if len(self) >= budget else None
+    def _moved_by(self, told: Array, asked: Array) -> Array:
+        """How far each test is from each point asked, with a reward for each input that it kept.
 
-    def _amend(self, event: str, number: int, test: Test) -> None:
-        self._history.amend(event, number, test)
-        self._models.fitted.clear()
+        A test with one input moved to another size may come nearer to a point that it was not for.
+        """
+        told, asked = self._inputs.relative(told), self._inputs.relative(asked)
+        distances = cdist(told, asked)
+        for i, value in enumerate(self.inputs.values()):
+            if not isinstance(value, Stock):
+                distances -= np.abs(told[:, i, None] - asked[:, i]) < KEPT
+        return distances
+
+    def _settings(self) -> dict[str, Any]:
+        basics = {"threshold": self.threshold, "failure": self.failure, "seed": self.seed}
+        return basics | self._options
 
     def _attrs(self) -> dict[str, object]:
-        settings = {"threshold": self.threshold, "failure": self.failure, "seed": self.seed}
-        attrs = provenance("formula", **settings, **self._options)
+        attrs = provenance("formula", **self._settings())
         del attrs["evidence"]  # it is that of the experiment, which only the caller knows
         return attrs
 

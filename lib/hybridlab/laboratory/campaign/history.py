@@ -1,20 +1,21 @@
-"""A campaign's history: every entry in order, and the tests as they stand. A journal stores it."""
+"""A campaign's history: every entry in order, checked. A journal stores it."""
 
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hybridlab.errors import InputError, check_choice, check_count, check_number
+from hybridlab.kriging.estimation import LARGEST
 from hybridlab.kriging.estimator import MOST_POINTS
-from hybridlab.kriging.observations import LARGEST
 from hybridlab.laboratory.campaign.journal import Entry, Journal
-from hybridlab.learning.inputs import Inputs
+from hybridlab.learning.results import Results, Test
 
 EVENTS = ("test", "correct", "spoil", "exclude")
 OUTCOME = ("result", "at_least", "at_most", "failed")
+SOURCE = ("labels", "units")  # what an entry keeps of the table that it came from
 LONGEST_NOTE = 10_000
 VERDICTS = {  # how people write `failed`
     **dict.fromkeys(("yes", "y", "true", "1", "1.0", "fail", "failed"), True),
@@ -22,26 +23,9 @@ VERDICTS = {  # how people write `failed`
 }
 
 
-class Test(NamedTuple):
-    """A test gave a result, or bounds on it, or pass or fail. With none of these it is spoiled."""
-
-    x: dict[str, float]
-    result: float | None = None
-    note: str = ""
-    at_least: float | None = None
-    at_most: float | None = None
-    failed: bool | None = None
-    noise: float | None = None
-    asked: dict[str, float] | None = None  # the point in whose place it was run, if not `x`
-
-    @classmethod
-    def of(cls, entry: Entry) -> "Test":
-        optional = (entry.get(name) for name in cls._fields[3:])
-        return cls(entry["x"], entry["result"], entry["note"], *optional)
-
-    @property
-    def spoiled(self) -> bool:
-        return self.result is self.at_least is self.at_most is self.failed is None
+def as_test(entry: Entry) -> Test:
+    optional = {name: entry.get(name) for name in (*OUTCOME[1:], "noise", "asked")}
+    return Test(entry["x"], entry["result"], entry["note"], **optional)
 
 
 class History:
@@ -50,27 +34,33 @@ class History:
     An exclusion is an entry too, but it is no test and has no number.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
-        self.inputs = inputs
+    def __init__(self, results: Results) -> None:
+        self.results = results  # as they stand after the last entry
         self.journal: Journal | None = None
         self.entries: list[Entry] = []
-        self.tests: list[Test] = []
-        self.exclusions: list[Test] = []
 
     def find(self, number: int) -> Test:
         """The test of this number, counted from 1."""
-        if check_count("the test's number", number) > len(self.tests):
-            raise InputError(f"there is no test {number}: the campaign holds {len(self.tests)}")
-        return self.tests[number - 1]
+        if check_count("the test's number", number) > len(tests := self.results.tests):
+            raise InputError(f"there is no test {number}: the campaign holds {len(tests)}")
+        return tests[number - 1]
 
-    def add(self, tests: Sequence[Test], exclusions: Sequence[Test] = ()) -> None:
-        """Record new tests and exclusions: all of them, or none."""
-        if len(self.tests) + len(tests) > MOST_POINTS:
+    def units(self) -> dict[str, str]:
+        """The units of the inputs and the result, as far as imported tables have stated them."""
+        return {name: unit for each in self.entries for name, unit in each.get("units", {}).items()}
+
+    def add(
+        self, tests: Sequence[Test], exclusions: Sequence[Test] = (), sources: Sequence[Entry] = ()
+    ) -> None:
+        """Record new tests, with any `SOURCE` of each, and exclusions: all of them, or none."""
+        if len(self.results.tests) + len(tests) > MOST_POINTS:
             raise InputError(f"a campaign holds at most {MOST_POINTS} tests")
-        if len(self.exclusions) + len(exclusions) > MOST_POINTS:
+        if len(self.results.exclusions) + len(exclusions) > MOST_POINTS:
             raise InputError(f"a campaign holds at most {MOST_POINTS} excluded points")
-        numbered = enumerate(tests, len(self.tests) + 1)
+        numbered = enumerate(tests, len(self.results.tests) + 1)
         entries = [self._entry("test", number, test) for number, test in numbered]
+        for entry, source in zip(entries, sources, strict=False):
+            entry |= _source(source)
         self._record(entries + [self._entry("exclude", None, place) for place in exclusions])
 
     def amend(self, event: str, number: int, test: Test) -> None:
@@ -83,17 +73,18 @@ class History:
             event, number = check_choice("event", part["event"], EVENTS), part["test"]
             if event in ("correct", "spoil"):
                 self.find(number)
-            elif event == "test" and number != len(self.tests) + 1:
-                raise InputError(f"test {number} stands where test {len(self.tests) + 1} should")
+            elif event == "test" and number != (due := len(self.results.tests) + 1):
+                raise InputError(f"test {number} stands where test {due} should")
             number = None if event == "exclude" else int(number)
-            self._apply(self._entry(event, number, Test.of(part)) | {"time": str(part["time"])})
+            checked = self._entry(event, number, as_test(part))
+            self._apply(checked | {"time": str(part["time"])} | _source(part))
 
     def _entry(self, event: str, number: int | None, test: Test) -> Entry:
-        x = self.inputs.point(test.x)
+        x = self.results.inputs.point(test.x)
         if not isinstance(test.note, str) or len(test.note) > LONGEST_NOTE:
             raise InputError(f"a note must be text of at most {LONGEST_NOTE} characters")
         state = {"x": x, **check_outcome(test), "note": test.note}
-        if test.asked is not None and (asked := self.inputs.point(test.asked)) != x:
+        if test.asked is not None and (asked := self.results.inputs.point(test.asked)) != x:
             state["asked"] = asked
         time = datetime.now(UTC).isoformat(timespec="seconds")
         return {"event": event, "test": number, **state, "time": time}
@@ -104,11 +95,20 @@ class History:
                 self._apply(entry)
 
     def _apply(self, entry: Entry) -> None:
-        if (number := entry["test"]) is None:
-            self.exclusions.append(Test.of(entry))
+        test = as_test(entry)
+        if entry["event"] == "exclude":
+            self.results.exclusions.append(test)
+        elif entry["event"] == "test":
+            self.results.tests.append(test)
         else:
-            self.tests[number - 1 : number] = [Test.of(entry)]
+            withdrawn = entry["event"] == "spoil" or self.find(entry["test"]).withdrawn
+            self.results.amend(entry["test"], test._replace(withdrawn=withdrawn))
         self.entries.append(entry)
+
+
+def _source(entry: Entry) -> Entry:
+    parts = {part: entry[part] for part in SOURCE if entry.get(part)}
+    return {part: {name: str(text) for name, text in parts[part].items()} for part in parts}
 
 
 def outcome_names(inputs: Collection[str]) -> dict[str, str]:

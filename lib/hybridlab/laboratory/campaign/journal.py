@@ -5,19 +5,24 @@ returned. Such a partial line cannot be told from one that a person mistyped. It
 warning, and moved to a file beside the journal before the next line takes its place.
 """
 
+import base64
 import json
 import os
 import re
 import uuid
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any, Self
 
-from hybridlab.errors import InputError
-from hybridlab.files import locked
+import numpy as np
+
+from hybridlab.arrays import Array
+from hybridlab.errors import InputError, warn
+from hybridlab.laboratory.files import locked
+from hybridlab.learning.feasible import Limits
+from hybridlab.learning.inputs import Stock, distribution
 from hybridlab.stored import VERSIONS, check_version
 from hybridlab.version import __version__
 
@@ -91,11 +96,10 @@ class Journal:
         journal = cls(path, content)
         if partial := content[len(_whole(content)) :].strip():
             last = content.count(b"\n") + 1
-            warnings.warn(
+            warn(
                 f"line {last} of {path} is cut short or mistyped, and is left out: "
                 f"{partial[:200].decode(errors='replace')}\nMend it, or record it again. "
-                f"The next entry moves it to {journal._unread.name}",
-                stacklevel=3,
+                f"The next entry moves it to {journal._unread.name}"
             )
         return journal, entries
 
@@ -148,6 +152,42 @@ class Journal:
             file.seek(found.start(1))
             _write(file, b"2")
             self._seen = self._seen[: found.start(1)] + b"2" + self._seen[found.end(1) :]
+
+
+def input_to_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(value)
+    if isinstance(value, Stock):
+        return {"stock": list(value.sizes)}
+    return {
+        "distribution": value.dist.name,
+        "args": [float(argument) for argument in value.args],
+        "keywords": {key: float(argument) for key, argument in value.kwds.items()},
+    }
+
+
+def input_from_json(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    if "stock" in stored:
+        return Stock(stored["stock"])
+    return distribution(stored["distribution"], *stored["args"], **stored["keywords"])
+
+
+def limits_to_json(limits: Limits, drawn: Array) -> Entry:
+    """A journal cannot keep a function, so it keeps its answer for every point that was drawn."""
+    bits = base64.b64encode(np.packbits(limits.allowed).tobytes()).decode()
+    further = {"further": limits.further.tolist()} if len(limits.further) else {}
+    return {"last_candidate": drawn[-1].tolist(), "answers": bits} | further
+
+
+def limits_from_json(stored: Entry, drawn: Array) -> Limits:
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(stored["answers"]), np.uint8))
+    same_points = np.allclose(stored["last_candidate"], drawn[-1], atol=0)
+    if not (same_points and 0 <= len(bits) - len(drawn) < 8):
+        raise InputError("the answers of feasible are for other candidates than these")
+    further = np.array(stored.get("further", []), dtype=float).reshape(-1, drawn.shape[1])
+    return Limits(bits[: len(drawn)].astype(bool), further)
 
 
 def _line(entry: Entry) -> bytes:

@@ -1,29 +1,42 @@
 """A campaign's tests as a table, for people who work in a spreadsheet."""
 
-import warnings
+import re
 from collections.abc import Sequence
 from math import isnan
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from hybridlab.errors import InputError, naming
-from hybridlab.files import atomic_write
+import numpy as np
+
+from hybridlab.errors import InputError, naming, warn
 from hybridlab.kriging.estimator import MOST_POINTS
 from hybridlab.laboratory.campaign.history import (
     OUTCOME,
     VERDICTS,
     History,
-    Test,
     check_outcome,
     outcome_names,
     read_verdict,
 )
-from hybridlab.laboratory.campaign.matching import Row, new_rows
-from hybridlab.laboratory.tables.table import Table, csv_bytes, read_table
+from hybridlab.laboratory.campaign.matching import Row, half_digit, new_rows
+from hybridlab.laboratory.files import write_csv
+from hybridlab.laboratory.tables.table import Table, read_table
 from hybridlab.laboratory.tables.text import read_content, read_pages
-from hybridlab.learning.models import Models
-from hybridlab.quantities import split_heading, symbol, tidy
+from hybridlab.learning.results import Results, Test
+from hybridlab.quantities import UNITS, split_heading, symbol, tidy
+
+LABELS = ("test", "specimen", "sample", "id", "no", "run")  # columns that tell replicates apart
+MEASURES = ("result", "at_least", "at_most", "noise")  # they share one unit
+OTHER_UNIT = 20  # the factor from all that a campaign knows, at which results seem in another unit
+_STATISTIC = (
+    r"(means?|averages?|avg|(sub)?totals?|sum|median|min(imum)?|max(imum)?|range|count|variance"
+    r"|s\.?d|st\.? ?dev|std|standard (dev|err)\w*|c\.?o?\.?v|mittelwert|summe|moyenne|promedio)"
+)
+# Such as `Mean`, `Std. dev.`, `Total (n = 3)` or `Average of series A`, but not `total collapse`.
+_SUMMARY = re.compile(
+    rf"(?i)\W*((grand|overall|series) )?{_STATISTIC}\W*( (dev\w*|values?|of .*|\w))?\W*(\(.*)?"
+)
 
 # Any other status is refused, since it may say that the result is not to be used.
 STATUSES = {
@@ -37,17 +50,17 @@ STATUSES = {
 _MEANINGS = {word: status for status in STATUSES for word in (status, *STATUSES[status].split())}
 
 
-def write_tests(path: str | Path, log: History, planned: Sequence[dict[str, float]]) -> None:
+def write_tests(path: str | Path, results: Results, planned: Sequence[dict[str, float]]) -> None:
     """An earlier table may hold results typed in by hand, so none is ever replaced."""
     path = Path(path).expanduser()
     if path.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(f"the table is written as CSV, which Excel opens: name it {path.stem}.csv")
     if path.exists():
         raise InputError(f"{path} already exists: choose another name")
-    names = outcome_names(log.inputs.given)
+    names = outcome_names(results.inputs.given)
     # After the columns that every table has come those that some test needs.
     extras = [
-        name for name in list(names)[1:] if any(getattr(t, name) is not None for t in log.tests)
+        name for name in list(names)[1:] if any(getattr(t, name) is not None for t in results.tests)
     ]
 
     def row(number: int | None, test: Test, status: str) -> list[object]:
@@ -55,58 +68,61 @@ def write_tests(path: str | Path, log: History, planned: Sequence[dict[str, floa
         return [number, *test.x.values(), test.result, status, test.note, *map(cells.get, extras)]
 
     rows: list[Sequence[object]] = [
-        ["test", *log.inputs.given, "result", "status", "note", *map(names.get, extras)],
+        ["test", *results.inputs.given, "result", "status", "note", *map(names.get, extras)],
         *(
             row(n, test, "spoiled" if test.spoiled else "done")
-            for n, test in enumerate(log.tests, 1)
+            for n, test in enumerate(results.tests, 1)
         ),
-        *(row(None, place, "excluded") for place in log.exclusions),
+        *(row(None, place, "excluded") for place in results.exclusions),
         *(row(None, Test(x), "planned") for x in planned),
     ]
     try:
-        with atomic_write(path) as draft:
-            draft.write_bytes(csv_bytes(rows))
+        write_csv(path, rows, for_excel=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def read_tests(
-    path: str | Path, models: Models, result: str, decimal: str | None
-) -> tuple[list[Test], list[Test]]:
-    """The table's tests and exclusions that the history does not hold yet."""
-    log, inputs = models.history, list(models.history.inputs.given)
+    path: str | Path, history: History, result: str, decimal: str | None
+) -> tuple[list[Row], list[Test], dict[str, str]]:
+    """The table's tests, exclusions and units, as far as the history lacks them."""
+    results, inputs = history.results, list(history.results.inputs.given)
     if result in inputs:
         raise InputError(f"{result} is an input, so it cannot be the column of results")
     names = {part: name for part, name in outcome_names(inputs).items() if name != result}
     names["result"] = result
     with naming(path):
-        table, numeric = _find_table(
-            read_pages(read_content(path), decimal), inputs, names, decimal
-        )
+        table = _find_table(read_pages(read_content(path)), inputs, names, decimal)
         if len(table.rows) > 2 * MOST_POINTS:
             raise InputError(f"it has {len(table.rows)} rows; a campaign holds {MOST_POINTS} tests")
-        stated = _stated_units(table, numeric)
-        rows, places = _read_rows(table, models, names)
-        rows, remarks = new_rows(rows, log, names.get("noise") in table.places)
-    if stated and rows:
-        warnings.warn(
-            f"{path} gives {', '.join(stated)}. A campaign converts no units, so check that its "
-            "ranges and its threshold are in these",
-            stacklevel=3,
+        _refuse_named_summaries(table)
+        columns, units = _read_columns(table, history, names)
+        rows, places = _read_rows(table, columns, results, names)
+        _refuse_sums_and_means(table, rows)
+        rows, remarks = new_rows(rows, history, names.get("noise") in table.places)
+        for row in (row for row in rows if not row.test.spoiled):
+            with naming(f"line {row.line}"):
+                results.inputs.check_near(row.test.x)
+        if "result" in units:
+            _check_size_of_results(rows, results, units["result"])
+    if units and rows:
+        stated = ", ".join(f"{name} in {unit}" for name, unit in units.items())
+        warn(
+            f"{path} gives {stated}. The campaign takes these as its units from now on, so check "
+            "that its ranges and its threshold are in them"
         )
     for remark in remarks[:10]:
-        warnings.warn(f"{path}: {remark}", stacklevel=3)
-    held = [place.x for place in log.exclusions]
-    return [row.test for row in rows], [place for place in places if place.x not in held]
+        warn(f"{path}: {remark}")
+    held = [place.x for place in results.exclusions]
+    return rows, [place for place in places if place.x not in held], units
 
 
-def _find_table(
-    pages: Any, inputs: list[str], names: dict[str, str], decimal: str | None
-) -> tuple[Table, list[str]]:
-    """The table with the inputs and some column of outcomes, and its columns of numbers."""
+def _find_table(pages: Any, inputs: list[str], names: dict[str, str], decimal: str | None) -> Table:
+    """The table with the inputs and some column of outcomes."""
 
     def read(required: list[str]) -> Table:
-        others = ["test", "status", "note", *(n for n in names.values() if n not in required)]
+        others = [*_labels(inputs, names), "status", "note"]
+        others += [name for name in names.values() if name not in required]
         return read_table(pages, required, others, decimal)
 
     try:
@@ -122,60 +138,144 @@ def _find_table(
             raise
     found = [name for part, name in names.items() if part != "failed" and name in table.places]
     # The decimal mark is judged from the columns that are required.
-    return table if found in ([], [names["result"]]) else read(inputs + found), inputs + found
+    return table if found in ([], [names["result"]]) else read(inputs + found)
 
 
-def _stated_units(table: Table, names: Sequence[str]) -> list[str]:
-    """The table's units that the names do not vouch for, as `k1 (N/mm)` and `load_kN` do."""
-    stated = []
-    for name in names:
-        own = split_heading(name)[1]
-        for unit in dict.fromkeys(table.units(table.places[name])):
-            if not own:
-                stated.append(f"{name} in {unit}")
-            elif symbol(own) and symbol(unit) and symbol(own) != symbol(unit):
-                raise InputError(f"its {name} is in {unit}, not {own}")
-            elif tidy(unit) != tidy(own):
-                stated.append(f"{name} in {unit}")
-    return stated
+def _labels(inputs: Sequence[str], names: dict[str, str]) -> list[str]:
+    taken = {split_heading(name)[0].casefold() for name in (*inputs, *names.values())}
+    return [label for label in LABELS if label not in taken]
 
 
-def _read_rows(table: Table, models: Models, names: dict[str, str]) -> tuple[list[Row], list[Test]]:
-    """The rows that are tests, and the excluded points."""
+def _read_columns(
+    table: Table, history: History, names: dict[str, str]
+) -> tuple[dict[str, list[float | None]], dict[str, str]]:
+    """The numbers by heading, in the campaign's units, and the units that it did not know yet.
 
-    def numbers(name: str | None) -> list[float | None]:
-        if name is None or name not in table.places:
-            return [None] * len(table.rows)
-        return [
-            None if isnan(x) else x for x in table.numbers(table.places[name], name, True).tolist()
-        ]
-
+    It knows a unit from an input's name, as in `depth_mm`, or from the first table to state one.
+    """
     for line, cell in zip(table.lines, table.texts(names["result"]), strict=True):
         if cell[:1] in (*"<>≤≥",) or (cell.isalpha() and cell.casefold() in VERDICTS):
             raise InputError(
                 f"line {line}: {names['result']} is {cell[:40]!r}; put a bound in a column named "
                 "at_least or at_most, and yes or no in one named failed"
             )
-    inputs = {name: numbers(name) for name in models.history.inputs.given}
-    outcomes = {part: numbers(names.get(part)) for part in (*OUTCOME[:3], "noise")}
-    texts = [table.texts(name) for name in ("test", "status", "note", names.get("failed", ""))]
+    inputs = history.results.inputs.given
+    known = {name: unit for name in inputs if symbol(unit := split_heading(name)[1])}
+    known |= history.units()
+    quantities = {name: name for name in inputs}
+    quantities |= {names[part]: "result" for part in MEASURES if part in names}
+    stated = {name: _stated_unit(table, name) for name in quantities if name in table.places}
+    shared = next((stated[n] for n in stated if quantities[n] == "result" and stated[n]), "")
+    columns, new = {}, dict[str, str]()
+    for name in stated:
+        quantity, factor = quantities[name], 1.0
+        if unit := stated[name] or (shared if quantity == "result" else ""):
+            factor = _factor(name, unit, known.get(quantity) or new.setdefault(quantity, unit))
+        values = table.numbers(table.places[name], name, True).tolist()
+        if factor != 1:  # 1.48 kN is 1480 N, and not 1480.0000000000002
+            values = [float(f"{factor * value:.15g}") for value in values]
+        columns[name] = [None if isnan(value) else value for value in values]
+    return columns, new
+
+
+def _stated_unit(table: Table, name: str) -> str:
+    """The column's unit. A bracket that is part of its name, as in `k (top)`, may be no unit."""
+    own = split_heading(name)[1]
+    stated = [unit for unit in table.units(table.places[name]) if symbol(unit) or unit != own]
+    units = {symbol(unit) or tidy(unit): unit for unit in stated}
+    if len(units) > 1 and all(map(symbol, units.values())):
+        raise InputError(f"its {name} is in both {' and '.join(units.values())}: keep one unit")
+    return " ".join(units.values())[:200]
+
+
+def _factor(name: str, stated: str, wanted: str) -> float:
+    """What turns numbers in the unit that is stated into the one that is wanted."""
+    first, second = symbol(stated), symbol(wanted)
+    for sizes in UNITS.values():
+        if first in sizes and second in sizes:
+            return sizes[first] / sizes[second]
+    if len({re.sub(r"[\s·⋅*.]", "", tidy(unit)) for unit in (stated, wanted)}) > 1:
+        raise InputError(
+            f"its {name} is in {stated}, and the campaign's in {wanted}, which it cannot convert "
+            f"between: give that column in {wanted}"
+        )
+    return 1.0
+
+
+def _check_size_of_results(rows: Sequence[Row], results: Results, unit: str) -> None:
+    """Refuse to take on a unit in which the threshold and the earlier results cannot be."""
+
+    def sizes(tests: Sequence[Test]) -> list[float]:
+        return [abs(x) for test in tests for x in (test.result, test.at_least, test.at_most) if x]
+
+    new = sizes([row.test for row in rows])
+    known = sizes([*results.tests, Test({}, results.threshold)])
+    if not (symbol(unit) and new and known):
+        return
+    if max(new) * OTHER_UNIT < min(known) or min(new) > OTHER_UNIT * max(known):
+        raise InputError(
+            f"its results are in {unit}, and of quite another size than the campaign's, whose unit "
+            f"is not known and whose threshold is {results.threshold:g}: convert them to that "
+            "unit, or take the unit out of the heading if they are in it"
+        )
+
+
+def _refuse_named_summaries(table: Table) -> None:
+    """A word that stands in every row, as the unit `min` might, names no summary."""
+    everywhere = set.intersection(*map(set, table.rows)) if len(table.rows) > 1 else set()
+    for line, cells, status in zip(table.lines, table.rows, table.texts("status"), strict=True):
+        for cell in cells:
+            if not status and cell not in everywhere and _SUMMARY.fullmatch(cell[:200]):
+                raise _summary_error(line, f"is marked {cell[:40]!r}")
+
+
+def _refuse_sums_and_means(table: Table, rows: Sequence[Row]) -> None:
+    """In any language, a summary shows in its numbers: those of three or more rows above it."""
+    statuses = dict(zip(table.lines, table.texts("status"), strict=True))
+    measured = [row for row in rows if row.test.result is not None]
+    values = np.array([[*row.test.point, row.test.result] for row in measured], dtype=float)
+    for count, row in list(enumerate(measured))[3:]:
+        above, slack = values[:count], half_digit(values[count])
+        if statuses[row.line] or (np.ptp(above, axis=0) <= 20 * slack)[[0, -1]].any():
+            continue  # among so few possible values, a test may be the mean by chance
+        for name, summary in (("sum", above.sum(axis=0)), ("mean", above.mean(axis=0))):
+            if (np.abs(values[count] - summary) <= slack).all():
+                raise _summary_error(row.line, f"is the {name} of the rows above it")
+
+
+def _summary_error(line: int, finding: str) -> InputError:
+    return InputError(
+        f"line {line} {finding}, so it seems to be no specimen: delete it, or write done in a "
+        "column named status if it is a test"
+    )
+
+
+def _read_rows(
+    table: Table, columns: dict[str, list[float | None]], results: Results, names: dict[str, str]
+) -> tuple[list[Row], list[Test]]:
+    """The rows that are tests, and the excluded points."""
+    inputs = list(results.inputs.given)
+    identities = {label: table.texts(label) for label in _labels(inputs, names)}
+    texts = [table.texts(name) for name in ("status", "note", names.get("failed", ""))]
     rows, places = [], []
-    for i, (line, label, word, note, verdict) in enumerate(zip(table.lines, *texts, strict=True)):
-        x = {name: value for name, column in inputs.items() if (value := column[i]) is not None}
-        outcome: dict[str, Any] = {part: column[i] for part, column in outcomes.items()}
-        try:
-            test, status = _read_row(Test(x, note=note, **outcome), word, verdict, models)
-        except InputError as error:
-            raise InputError(f"line {line}: {error}") from None
+    for i, (line, word, note, verdict) in enumerate(zip(table.lines, *texts, strict=True)):
+        x = {name: value for name in inputs if (value := columns[name][i]) is not None}
+        outcome: dict[str, Any] = {
+            part: columns[names[part]][i] for part in MEASURES if names.get(part) in columns
+        }
+        with naming(f"line {line}"):
+            test, status = _read_row(Test(x, note=note, **outcome), word, verdict, results)
         if status == "excluded":
             places.append(test)
         elif status != "planned":
-            number = int(label[:9]) if label.isdecimal() else None
-            rows.append(Row(line, test, number, status == "repeat"))
+            labels = {label: cells[i][:200] for label, cells in identities.items() if cells[i]}
+            rows.append(
+                Row(line, test, labels | ({"status": status} if status == "repeat" else {}))
+            )
     return rows, places
 
 
-def _read_row(test: Test, word: str, verdict: str, models: Models) -> tuple[Test, str]:
+def _read_row(test: Test, word: str, verdict: str, results: Results) -> tuple[Test, str]:
     """A row's test, and its status as one of `STATUSES`."""
     if test.spoiled and not verdict and not test.x:  # a remark below the table
         return test, "planned"
@@ -185,7 +285,7 @@ def _read_row(test: Test, word: str, verdict: str, models: Models) -> tuple[Test
         status = None
     if status is None and not test.spoiled and word.casefold() in VERDICTS:
         # A status such as `failed` is the specimen's or the test's: the result must show which.
-        status = "done" if VERDICTS[word.casefold()] == models.side(test) else None
+        status = "done" if VERDICTS[word.casefold()] == results.side(test) else None
     if status is None:
         raise InputError(
             f"the status is {word[:40]!r}; write {', '.join(STATUSES)} or nothing, "
@@ -195,7 +295,7 @@ def _read_row(test: Test, word: str, verdict: str, models: Models) -> tuple[Test
         if test.spoiled and not verdict:
             return test, status
         status = "done"
-    if blank := [name for name in models.history.inputs.given if name not in test.x]:
+    if blank := [name for name in results.inputs.given if name not in test.x]:
         raise InputError(f"{blank[0]} is blank")
     if status in ("spoiled", "excluded"):
         # A row that was excluded from the analysis, but has a result, did use a specimen.
@@ -206,10 +306,10 @@ def _read_row(test: Test, word: str, verdict: str, models: Models) -> tuple[Test
                 "the result is blank; give it, or write planned or spoiled in a column named status"
             )
         test = test._replace(failed=read_verdict(verdict))
-    elif VERDICTS.get(verdict.casefold()) not in (None, models.side(test)):
+    elif VERDICTS.get(verdict.casefold()) not in (None, results.side(test)):
         raise InputError(
             f"failed is {verdict!r}, which the result or bound does not bear out at the threshold "
-            f"{models.threshold:g}: clear one of them"
+            f"{results.threshold:g}: clear one of them"
         )
     check_outcome(test)
     return test, status

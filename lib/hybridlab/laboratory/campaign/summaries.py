@@ -1,5 +1,6 @@
-"""A campaign's tests and its convergence as xarray datasets."""
+"""Looking back at a campaign: its tests, its convergence, and the reasons to doubt it."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,15 +10,18 @@ from scipy.special import gammaincinv
 from hybridlab.arrays import labelled
 from hybridlab.errors import check_count
 from hybridlab.learning.classifier import Z95
-from hybridlab.learning.diagnosis import FEW_FAILING
-from hybridlab.learning.models import Models
-from hybridlab.learning.planner import Planner
+from hybridlab.learning.pool import MOST_VALUES, Pool
+from hybridlab.learning.results import Results, Test
+
+FEW_FAILING = 30  # candidates; the sampling error of fewer is a fifth of the share or more
+ENOUGH_FAILING = 100
+MANY_TESTS, WIDE_BAND = 100, 0.2  # after so many, a band this wide for its share has stalled
 
 
-def results(models: Models) -> xr.Dataset:
-    tests, inputs = models.history.tests, models.history.inputs
+def table_of_tests(results: Results) -> xr.Dataset:
+    tests, inputs = results.tests, results.inputs
     names, points = list(inputs.given), inputs.array(test.x for test in tests)
-    sides = np.array([models.side(test) for test in tests], dtype=float)
+    sides = np.array([results.side(test) for test in tests], dtype=float)
     spoiled = np.array([test.spoiled for test in tests], dtype=bool)
 
     def numbers(name: str, label: str) -> xr.Variable:
@@ -39,26 +43,26 @@ def results(models: Models) -> xr.Dataset:
     return xr.Dataset(data, coords)
 
 
-def convergence(planner: Planner, tests: Iterable[int] | None, sampling_error: bool) -> xr.Dataset:
+def convergence(
+    results: Results, pool: Pool, tests: Iterable[int] | None, sampling_error: bool
+) -> xr.Dataset:
     if tests is None:
-        planner.models.classifier()  # raises if there is no result yet
-        held = planner.history.tests
+        results.classifier()  # raises if there is no result yet
+        held = results.tests
         first = 1 + next(i for i, test in enumerate(held) if not test.spoiled)
-        first = min(max(first, planner.initial), len(held))
+        first = min(max(first, pool.initial), len(held))
         steps = min(len(held) - first + 1, 100 if len(held) <= 100 else 12)
         tests = np.linspace(first, len(held), steps).round().astype(int).tolist()
     counts = [check_count("tests", count) for count in tests]
     rows = []
     for count in counts:
-        share, error, u = planner.statistics(count)
+        share, error, u = pool.statistics(results.first(count))
         lower, upper = share.lower, share.upper
         if sampling_error:
             lower, upper = max(lower - Z95 * error, 0), min(upper + Z95 * error, 1)
-            if (failing := share.upper * planner.population_size) < FEW_FAILING:
+            if (failing := share.upper * pool.size) < FEW_FAILING:
                 # A small count is Poisson, and its upper limit lies beyond the normal one.
-                upper = min(
-                    max(upper, gammaincinv(failing + 1, 0.975) / planner.population_size), 1
-                )
+                upper = min(max(upper, gammaincinv(failing + 1, 0.975) / pool.size), 1)
         rows.append((share.estimate, lower, upper, u))
     names = {
         "estimate": "Ω_f",
@@ -69,3 +73,108 @@ def convergence(planner: Planner, tests: Iterable[int] | None, sampling_error: b
     columns = zip(names.items(), np.reshape(rows, (-1, len(names))).T, strict=True)
     data = {name: labelled("tests", values, "1", label) for (name, label), values in columns}
     return xr.Dataset(data, {"tests": counts})
+
+
+def too_few_failing(results: Results, pool: Pool) -> str | None:
+    """What to say if the initial design is done, and too few candidates fail to give a share."""
+    if not results.unspoiled() or len(pool.start_left(results)):
+        return None
+    model, threshold = results.classifier().model, results.threshold
+    sign, failing = 1 if results.failure == "below" else -1, 0
+    population = pool.population
+    for part in np.array_split(population, len(population) // 2000 + 1):
+        failing += int(np.count_nonzero(sign * (model.evaluate(part) - threshold) <= 0))
+        if failing >= min(FEW_FAILING, len(population) / 10):
+            return None
+    size, most = len(population), MOST_VALUES // population.shape[1]
+    if (upper := pool.statistics(results).share.upper) * size >= ENOUGH_FAILING:
+        return (
+            f"The model fails {failing} of the {size} candidates, but is unsure of many more: the "
+            f"failed share may be up to {upper:.2g}. Run more tests."
+        )
+    wanted = int(float(f"{ENOUGH_FAILING * size / max(failing, 1):.1g}"))
+    if failing:
+        finding = f"Only {failing} of the {size} candidates fail, too few to give the failed share."
+    else:
+        finding = (
+            f"None of the {size} candidates fails. That does not make the failed share 0: it may "
+            f"be up to about {3 / size:.1g}, or more if no test has come near the failures."
+        )
+    more = (
+        f"Import these tests into a campaign with {wanted} candidates or more. For rarer failures, "
+    )
+    return (
+        f"{finding} {more if wanted <= most else 'For failures this rare, '}learn the boundary "
+        "over ranges that reach it, and apply that classifier in importance sampling."
+    )
+
+
+def stalled(results: Results, pool: Pool) -> str | None:
+    """What to say if many tests have left much in doubt, as the least U can at a kink."""
+    if (count := len(results.unspoiled())) < MANY_TESTS:
+        return None
+    estimate, lower, upper = pool.statistics(results).share
+    if not 0 < WIDE_BAND * estimate < upper - lower:
+        return None
+    return (
+        f"After {count} tests the failed share may still be anywhere from {lower:.2g} to "
+        f"{upper:.2g}. Tests that are chosen one at a time can keep to the parts of the boundary "
+        "that are known: go on in batches of ten, which spread over all that is in doubt."
+    )
+
+
+def left_out(results: Results) -> dict[int, str]:
+    """By number, what to say of each test that the model leaves out."""
+    if not results.unspoiled():
+        return {}
+    fit, said = results.fit(), {}
+    for number in fit.left_out:
+        test = results.tests[number - 1]
+        mean = fit.classifier.model.evaluate(np.array([test.point])).item()
+        again = ", and the campaign asks for it again" if number in results.to_repeat() else ""
+        said[number] = (
+            f"Test {number} is suspect: the others predict about {mean:.4g}. The model leaves it "
+            f"out{again}. Correct it if it was mistyped."
+        )
+    return said
+
+
+def cautions(results: Results, pool: Pool) -> list[str]:
+    tests = results.tests
+    sides, known = set(map(results.side, tests)), results.data().observations
+    if not len(known.lower):
+        return []
+    said = []
+    if len(pool.start_left(results)):
+        said.append("The space-filling start is not finished, so do not rely on this yet.")
+    elif not {True, False} <= sides:
+        missing = "been safe" if True in sides else "failed"
+        said.append(f"No test has {missing}, so do not rely on this yet.")
+    if doubt := too_few_failing(results, pool) or stalled(results, pool):
+        said.append(doubt)
+    slips = left_out(results)
+    said += slips.values()
+    for number, (mean, _) in results.suspects().items():
+        if number not in slips:
+            side = "a failure" if results.side(Test({}, mean)) else "a pass"
+            expected = side if known.censored.all() else f"about {mean:.4g}"
+            said.append(
+                f"Test {number} is suspect: the others predict {expected}. "
+                "Check it, and correct or spoil it if it is wrong."
+            )
+    if (known.values == results.threshold).all() and known.censored.all():
+        said.append(
+            "Pass and fail alone can hide a bend of the boundary, and the band is then too "
+            "narrow. Record numbers or bounds where the rig gives any."
+        )
+    counts = Counter(test.result for test in tests if test.result is not None)
+    if results.coded():
+        said.append("The results take only two values, so they are read as pass and fail.")
+    elif len(counts) > 2:
+        for end, bound in ((max(counts), "at least"), (min(counts), "at most")):
+            if len({test.point for test in tests if test.result == end}) > 3:
+                said.append(
+                    f"{counts[end]} results are exactly {end:g}. If the rig cut them off there, "
+                    f"correct them to bounds: {bound} {end:g}."
+                )
+    return said

@@ -8,9 +8,13 @@ from scipy.stats import lognorm, norm
 
 import hybridlab as hl
 from hybridlab.kriging.equations import next_test
-from hybridlab.learning.candidates import Candidates
+from hybridlab.learning.candidates import Candidates, expected_feasibility
 from hybridlab.learning.classifier import Classifier
-from hybridlab.learning.criteria import expected_feasibility
+from hybridlab.learning.inputs import Inputs
+from hybridlab.learning.loop import Stop, learn
+from hybridlab.learning.pool import Pool
+from hybridlab.learning.results import Results
+from hybridlab.learning.results import Test as Specimen
 from hybridlab.mechanics.buckling import newmark_load
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
@@ -42,6 +46,15 @@ def test_each_test_is_that_of_eq_9(campaign):
     assert misclassified[0] > np.quantile(misclassified, 0.999)
 
 
+def test_the_bare_loop_runs_the_tests_of_a_campaign(campaign):
+    inputs = Inputs(BOX)
+    results, pool = Results(inputs, 1200, "below", PAPERS), Pool(inputs, size=20_000)
+    for [[k1, k2]] in learn(results, pool, Stop(budget=20)):
+        results.tests.append(Specimen({"k1": k1, "k2": k2}, newmark_load(k1, k2)))
+    points = [test.point for test in results.tests]
+    np.testing.assert_array_equal(points, campaign.results().point[:20])
+
+
 # Under any trend but a constant one, the search is the plain one.
 @pytest.mark.parametrize(("trend", "scatter"), [("constant", 0), ("constant", 0.02), ("linear", 0)])
 def test_the_fast_search_finds_the_least_u_of_all_candidates(trend, scatter):
@@ -66,7 +79,7 @@ def test_the_fast_search_misses_nothing_between_the_nodes_of_its_grid(seed, inpu
     gaps = abs(model.predict(candidates.points) - classifier.threshold)
     assert (candidates._least_gaps(classifier) <= gaps + 1e-12).all()
     u = abs(classifier.margin(candidates.points))
-    index, least = candidates.least_u(classifier)
+    index, least = candidates.least_u(classifier, np.zeros(3000, dtype=bool))
     assert least == pytest.approx(u[next_test(u)]) == u[index]
 
 
@@ -120,7 +133,7 @@ def test_batches_may_outrun_the_initial_design_but_not_the_budget():
 def test_progress_shows_a_bar_or_calls_a_function(capsys):
     campaign, counts = hl.Campaign(BOX, 1200), []
     campaign.run(newmark_load, 1)
-    campaign.run(newmark_load, 3, progress=lambda: counts.append(len(campaign)))
+    campaign.run(newmark_load, 3, callback=lambda: counts.append(len(campaign)))
     assert counts == [2, 3]
     assert capsys.readouterr().err == ""
     campaign.run(newmark_load, 5, progress=True)
@@ -144,6 +157,12 @@ def test_probability_is_eq_10(campaign):
     mean, std = classifier.model.predict(POINTS[:500], return_std=True)
     expected = 1 - norm.cdf((mean - 1200) / std)
     np.testing.assert_allclose(classifier.failure_probability(POINTS[:500]), expected, atol=1e-12)
+    tested = classifier.model.X_train_
+    classifier = Classifier(classifier.model, newmark_load(*tested[0]) + 1e-3, "below", BOX)
+    assert (
+        classifier.failure_probability(tested)[0]
+        == classifier.failure_probability(tested, False)[0]
+    )
 
 
 def test_failure_above_the_threshold():

@@ -141,10 +141,51 @@ def test_what_is_declared_infeasible_is_never_asked_even_after_reopening(feasibl
     assert share(campaign) == pytest.approx(0.1707, abs=0.01)  # of the whole box
 
 
+def test_inputs_in_order_leave_enough_to_test():
+    names = [f"s{i}" for i in range(7)]  # one point in 5040 has them in order
+    campaign = hl.Campaign(dict.fromkeys(names, (1, 9)), 35, feasible=" < ".join(names))
+    assert campaign.run(lambda **x: sum(x.values()), budget=25, batch=8) == "budget"
+    assert len(settings_run(campaign)) == 25
+    assert (np.diff(campaign.results().point) > 0).all()
+    assert share(campaign) == pytest.approx(0.5, abs=0.02)  # of the whole box, by symmetry
+
+
+def test_a_narrow_function_leaves_enough_to_test_after_reopening(tmp_path):
+    def matched(k1, k2):
+        return abs(k1 - k2) < 3
+
+    whole = new(feasible=matched, path=tmp_path / "c.jsonl")
+    assert sum(matched(*x) for x in whole.population) < 20
+    batch = hl.Campaign.open(tmp_path / "c.jsonl").ask_batch(40)
+    assert batch == whole.ask_batch(40)
+    assert len({tuple(x.values()) for x in batch if matched(**x)}) == 40
+
+
+@pytest.mark.parametrize(
+    ("old", "changed"), [('"seed": 0', '"seed": 1'), ('"initial": 10', '"initial": 30')]
+)
+def test_nothing_is_asked_without_the_rigs_limits(old, changed, tmp_path):
+    def feasible(k1, k2):
+        return k1 < 300
+
+    new(feasible=feasible, path=(path := tmp_path / "c.jsonl")).run(hl.newmark_load, 3)
+    path.write_text(path.read_text().replace(old, changed))
+    campaign = hl.Campaign.open(path)
+    campaign.tell({"k1": 100, "k2": 600}, 1187)
+    for ask in (campaign.ask, lambda: campaign.run(hl.newmark_load, 9)):
+        with pytest.raises(hl.InputError, match="feasible="):
+            ask()
+    campaign = hl.Campaign.open(path, feasible=feasible)
+    assert len(campaign) == 4
+    assert all(feasible(**x) for x in campaign.ask_batch(10))
+
+
 @pytest.mark.parametrize(
     ("inputs", "feasible", "cause"),
     [
         (BOX, "abs(k1) < 5", "may hold the inputs' names"),
+        pytest.param(BOX, " or ".join(["k1 > 5"] * 10**6), "characters", id="huge"),
+        pytest.param(BOX, "-" * 9000 + "k1 < 5", "may hold", id="deep"),
         (BOX, "k3 < 5", "k3"),
         (BOX, "k1 + k2", "True or False"),
         (BOX, lambda k1, k2: None, "True or False"),

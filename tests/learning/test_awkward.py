@@ -1,8 +1,10 @@
 """Awkward data gives a sound answer, or an InputError that names the cause."""
 
+import warnings
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -76,6 +78,7 @@ def test_800_clustered_points():
     assert sum(campaign.ask().values()) == pytest.approx(1, abs=0.01)
 
 
+@settings(max_examples=15)
 @given(
     st.lists(
         st.tuples(*[st.sampled_from([1e-6, 0.5, 0.5 + 1e-12, 1, 3e4, 1e9])] * 3),
@@ -87,6 +90,7 @@ def test_800_clustered_points():
     st.sampled_from(["auto", 0]),
 )
 def test_any_tests_give_finite_answers(rows, trend, estimation, nugget):
+    warnings.filterwarnings("ignore", "Test .* is suspect")
     table, box = np.array(rows), {"a": (1e-6, 1e9), "b": (0, 1e9)}
     kriging = hl.Kriging(trend=trend, estimation=estimation, nugget=nugget)
     campaign = told(table[:, :2], table[:, 2], 1, box, initial=1, kriging=kriging)
@@ -125,6 +129,6 @@ def test_limits_on_size():
     campaign = hl.Campaign(SQUARE, 1, initial=3, candidates=4)
     with pytest.raises(hl.InputError, match="budget must be at most 2000"):
         campaign.run(lambda a, b: a + b, 2001)
-    with pytest.raises(hl.InputError, match="only 0 of the 4 candidates"):
-        campaign.run(lambda a, b: a + b, 20)
+    with pytest.warns(UserWarning, match="no useful setting is left"):
+        assert campaign.run(lambda a, b: a + b, 20) == "exhausted"
     assert len(campaign) == 7

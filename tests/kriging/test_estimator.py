@@ -9,10 +9,9 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct, Ma
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hybridlab as hl
-from hybridlab.kriging.compiled import correlate
 from hybridlab.kriging.equations import Inverse, Predictor
 from hybridlab.kriging.estimation import Problem, objective, solve
-from hybridlab.kriging.kernels import KERNELS
+from hybridlab.kriging.kernels import KERNELS, correlate
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.uniform(-1, 1, (25, 2)), RNG.uniform(-1.2, 1.2, (50, 2))
@@ -107,7 +106,6 @@ def test_each_input_gets_the_scale_that_suits_it():
     response = np.sin(np.log(points[:, 0])) + np.sin(points[:, 1] / 15)
     model = hl.Kriging().fit(points[:40], response[:40])
     assert model.scale_ == ["log", "linear"]
-    assert np.isfinite(model.predict([[0, 5], [-3, 5]], return_std=True)).all()
 
 
 @pytest.mark.parametrize("estimation", ["likelihood", "leave-one-out"])
@@ -160,8 +158,8 @@ def test_bad_settings_are_named(settings, cause):
 
 
 @pytest.mark.parametrize("x", [0, -1, 1e-6])
-def test_a_log_scale_warns_far_below_its_tests(x):
+def test_a_log_scale_refuses_to_predict_far_below_its_tests(x):
     tested = np.geomspace(0.05, 10, 12)
     model = hl.Kriging().fit(tested[:, None], np.sqrt(tested))
-    with pytest.warns(UserWarning, match="log scale"):
+    with pytest.raises(hl.InputError, match="log scale"):
         model.predict([[x]])

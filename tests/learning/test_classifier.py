@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import norm
 
 import hybridlab as hl
 from hybridlab.learning.classifier import Classifier
@@ -37,6 +38,38 @@ def test_queries_outside_the_ranges_are_flagged(method):
     assert classifier.outside(points).tolist() == [False, True, True, True]
     with pytest.warns(UserWarning, match="3 of 4 points lie outside"):
         assert np.isfinite(getattr(classifier, method)(points)).all()
+
+
+@pytest.mark.parametrize("point", [[1e5, 6e5], [0.5, 0.6]])
+def test_queries_in_other_units_are_refused(point):
+    with pytest.raises(hl.InputError, match=r"k1 = .* far outside"):
+        Classifier.load(STORED).predict([[100, 600], point])
+
+
+def test_twenty_struts_that_scatter_fail_as_often_as_the_classifier_says():
+    def load(k1, k2, modulus):
+        return modulus * hl.exact_load(k1 / modulus, k2 / modulus)
+
+    rng = np.random.default_rng(0)
+    struts = rng.uniform([10, 20], [1000, 1200], (4000, 2))
+    struts = struts[abs(hl.exact_load(*struts.T) - 1355) < 45][:20]
+    right = (load(*struts.T, rng.normal(1, 0.05, (2000, 20))) <= 1200).any(axis=1).mean()
+    said = []
+    for seed in range(3):
+        campaign = hl.Campaign(BOX, 1200, seed=seed, candidates=2000)
+        campaign.run(lambda **x: float(load(**x, modulus=rng.normal(1, 0.05))), 40, batch=10)
+        said.append(1 - np.prod(1 - campaign.classifier().failure_probability(struts)))
+    assert right / 2.5 < np.median(said) < 2.5 * right
+
+
+@pytest.mark.parametrize("failure", ["below", "above"])
+def test_a_new_specimen_fails_by_its_scatter_and_the_mean_response_does_not(failure, tmp_path):
+    rng, x = np.random.default_rng(0), np.linspace(0, 10, 150)
+    model = hl.Kriging().fit(x[:, None], x + rng.normal(size=150))
+    Classifier(model, 5, failure, {"x": (0, 10)}).save(tmp_path / "c.json")
+    classifier, safe = Classifier.load(tmp_path / "c.json"), [[6 if failure == "below" else 4]]
+    assert classifier.failure_probability(safe) == pytest.approx(norm.cdf(-1), abs=0.05)
+    assert classifier.failure_probability(safe, scatter=False) < 1e-6
 
 
 def test_a_table_is_read_by_its_column_names():

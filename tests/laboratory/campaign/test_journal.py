@@ -1,7 +1,6 @@
-"""The campaign's journal, its history and its tables."""
+"""The campaign's journal and its history."""
 
 import copy
-import csv
 import os
 import shutil
 import subprocess
@@ -10,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import openpyxl
-import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -210,54 +207,6 @@ def test_a_copy_leaves_the_campaign_and_its_journal_alone(path, duplicate):
     assert (len(trial), len(campaign), path.read_bytes()) == (4, 3, before)
 
 
-@pytest.mark.parametrize("decimals", [0, 2])
-def test_a_rounded_export_doubles_no_test(tmp_path, decimals):
-    campaign, table = new(tests=12), tmp_path / "t.csv"
-    campaign.export(table)
-    pd.read_csv(table).round(decimals).to_csv(table, index=False)
-    with pytest.warns(UserWarning, match="12 of its rows.*only by rounding"):
-        assert campaign.import_results(table) == 0
-
-
-@pytest.mark.parametrize(
-    ("mended", "cause"), [("300,320,1323", "another result"), ("330,320,1332", "other inputs")]
-)
-def test_a_typo_mended_in_an_imported_table_is_noticed(tmp_path, mended, cause):
-    campaign, table = new(), tmp_path / "t.csv"
-    table.write_text("k1,k2,result,status\n100,600,1187,\n300,320,1332,\n")
-    campaign.import_results(table)
-    table.write_text(f"k1,k2,result,status\n100,600,1187,\n{mended},\n")
-    with pytest.raises(hl.InputError, match=f"line 3: .*{cause} for test 2"):
-        campaign.import_results(table)
-    table.write_text(f"k1,k2,result,status\n100,600,1187,\n{mended},repeat\n")
-    assert campaign.import_results(table) == 1
-
-
-@pytest.mark.parametrize("status", ["invalid", "VOID", "rejected: slipped", "excluded"])
-def test_a_row_that_is_marked_unsound_is_spoiled(tmp_path, status):
-    campaign, table = new(), tmp_path / "t.csv"
-    table.write_text(f"k1,k2,result,status\n100,600,1187,{status}\n300,320,1332,ok\n")
-    campaign.import_results(table)
-    assert campaign.results().spoiled.values.tolist() == [True, False]
-
-
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        ("1187,dubious,", "the status is 'dubious'"),
-        ("1187,done but invalid,", "the status is"),
-        ("1300,failed,", "the status is 'failed'"),
-        (">1250,,", "at_least"),
-        ("1300,,yes", "does not bear out"),
-        (",,perhaps", "yes or no"),
-    ],
-)
-def test_a_row_of_unclear_meaning_is_refused(tmp_path, cells, cause):
-    (tmp_path / "t.csv").write_text(f"k1,k2,result,status,failed\n9,9,500,,\n100,600,{cells}\n")
-    with pytest.raises(hl.InputError, match=f"line 3: .*{cause}"):
-        new().import_results(tmp_path / "t.csv")
-
-
 def test_the_start_goes_on_after_nearby_repeated_and_spoiled_tests():
     campaign = new()
     start = campaign.ask_batch(10)
@@ -284,45 +233,3 @@ def test_corrections_reach_the_model_and_keep_the_history(path):
     assert history[12]["result"] == 3.0
     with pytest.raises(hl.InputError, match="no test 14"):
         campaign.spoil(14)
-
-
-def test_a_table_goes_out_and_comes_back_with_its_text(tmp_path):
-    notes = ["=1+2", "@cell", "-5 °C", "1/2", "007", "'=x", 'a "b", c;\nd', "# first", ""]
-    campaign, second, table = new(), new(), tmp_path / "design.csv"
-    for note in notes:
-        campaign.tell(campaign.ask(), -1.25, note)
-    campaign.spoil(2)
-    campaign.export(table, campaign.ask_batch(2))
-    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines(keepends=True)))
-    assert [row["note"] for row in rows[:6]] == [f"'{note}" for note in notes[:6]]
-    assert (rows[0]["result"], rows[-1]["status"]) == ("-1.25", "planned")
-    assert second.import_results(table) == len(notes)
-    assert second.results().identical(campaign.results())
-
-    campaign.correct(1, 900)
-    assert campaign.import_results(table) == 0
-    table.write_bytes(table.read_bytes().replace(b",,planned", b",1187,planned", 1))
-    assert campaign.import_results(table) == 1
-    table.write_bytes(table.read_bytes().replace(b"-1.25", b"-1.5", 1))
-    with pytest.raises(hl.InputError, match="line 2: the campaign holds another result for test 1"):
-        campaign.import_results(table)
-
-
-def test_import_from_excel_keeps_true_repeats(path, tmp_path):
-    book = openpyxl.Workbook()
-    for row in (["Series A"], [], ["K2", "K1", "Load (N)"], [600, 100, 1187], [600, 100, 1187]):
-        book.active.append(row)
-    book.save(tmp_path / "earlier.xlsx")
-    assert new(path).import_results(tmp_path / "earlier.xlsx", result="load") == 2
-    assert hl.Campaign.open(path).results().point.values.tolist() == [[100, 600]] * 2
-
-
-@pytest.mark.parametrize(
-    ("row", "cause"),
-    [("1,,3", "k2 is blank"), ("1,2,", "the result is blank"), ("1,2,nan", "result is 'nan'")],
-)
-def test_one_bad_row_imports_nothing(path, tmp_path, row, cause):
-    (tmp_path / "t.csv").write_text(f"k1,k2,result\n100,600,1187\n{row}\n")
-    with pytest.raises(hl.InputError, match=f"line 3: {cause}"):
-        new(path).import_results(tmp_path / "t.csv")
-    assert len(hl.Campaign.open(path)) == 0

@@ -8,14 +8,53 @@ import hybridlab as hl
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
 PAPERS = hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)
+QUICK = hl.Kriging(scale="log", kernel="matern52", nugget=1e-10)
 
 
-def test_a_slip_that_the_campaign_has_built_on_is_named():
-    campaign = hl.Campaign(BOX, 1200, seed=5, candidates=20_000)
-    campaign.run(lambda **x: hl.newmark_load(**x) * (10 if len(campaign) == 12 else 1), 20)
-    assert campaign.suspects() == [13]
-    campaign.spoil(13)
+def misclassified(campaign):
+    truth = hl.newmark_load(*campaign.population.T) <= 1200
+    return np.mean(campaign.classifier().predict(campaign.population) != truth)
+
+
+@pytest.mark.parametrize(
+    ("factors", "kriging"),
+    [({12: 10}, None), ({3: 0.1}, None), ({11: -1}, QUICK), ({11: 10, 14: 10}, QUICK)],
+)
+def test_a_slip_is_left_out_and_asked_for_again(factors, kriging):
+    campaign = hl.Campaign(BOX, 1200, candidates=5000, kriging=kriging)
+    with pytest.warns(UserWarning, match="is suspect.*leaves it out"):
+        campaign.run(lambda **x: hl.newmark_load(**x) * factors.get(len(campaign) + 1, 1), 16)
+    assert misclassified(campaign) < 0.002
+    assert campaign.suspects() == list(factors)
+    points = campaign.results().point.values
+    for number in factors:
+        assert (points == points[number - 1]).all(axis=1).sum() == 2
+        campaign.spoil(number)
     assert campaign.cautions() == []
+
+
+@pytest.mark.filterwarnings("ignore:Test 12 is suspect")
+def test_a_slip_that_cannot_be_repeated_is_asked_for_only_once(tmp_path):
+    campaign = hl.Campaign(BOX, 1200, path=tmp_path / "c.jsonl", candidates=2000, kriging=QUICK)
+    campaign.run(hl.newmark_load, 11)
+    campaign.tell(x := campaign.ask(), hl.newmark_load(**x) / 1000)
+    assert campaign.ask_batch(3)[0] == hl.Campaign.open(tmp_path / "c.jsonl").ask() == x
+    campaign.exclude(x)
+    assert campaign.ask() != x
+    assert len(campaign.classifier().model.y_train_) == 11
+
+
+@pytest.mark.filterwarnings("ignore:Test .* is suspect")
+@pytest.mark.parametrize("kept", [0.5, 0.1, 0])
+def test_no_test_of_a_response_that_jumps_is_dropped(kept):
+    def rig(**x):
+        return load if (load := hl.newmark_load(**x)) > 1200 else kept * load
+
+    campaign = hl.Campaign(BOX, 1200, seed=1, candidates=2000, kriging=QUICK)
+    campaign.run(rig, 16)
+    # A first failure at a tenth of the load does look like a slip, until its repeat confirms it.
+    for count in range(13 if kept == 0.1 else 8, 17):
+        assert len(campaign.classifier(count).model.y_train_) == count
 
 
 @pytest.mark.parametrize("factors", [{}, {3: 0.1}, {20: -1}, {5: 10, 17: 0.1}])

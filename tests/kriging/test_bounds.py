@@ -9,10 +9,10 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
 import hybridlab as hl
 from campaign_studies import score_campaign
-from hybridlab.kriging import censoring
+from hybridlab.kriging import bounds
+from hybridlab.kriging.bounds import Observations
 from hybridlab.kriging.estimation import Problem
 from hybridlab.kriging.kernels import KERNELS
-from hybridlab.kriging.observations import Observations
 from hybridlab.kriging.propagation import propagate, truncated_normal
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}
@@ -87,10 +87,10 @@ def test_the_gradient_matches_finite_differences(kernel):
     known = Observations.of(
         np.where(cut, NAN, y), np.where(cut, 0.3, NAN), noise=np.arange(12) / 50
     )
-    problem = Problem(x, np.ones((12, 1)), y, KERNELS[kernel], None, observations=known)
+    problem = Problem(x, np.ones((12, 1)), y, KERNELS[kernel], None)
     logs = np.log([1.5, 0.8, 2.0, 0.03])
-    numerical = approx_fprime(logs, lambda v: censoring.objective(v, problem)[0], 1e-5)
-    np.testing.assert_allclose(censoring.objective(logs, problem)[1], numerical, atol=0.01)
+    numerical = approx_fprime(logs, lambda v: bounds.objective(v, problem, known)[0], 1e-5)
+    np.testing.assert_allclose(bounds.objective(logs, problem, known)[1], numerical, atol=0.01)
 
 
 def test_a_bound_that_says_nothing_new_changes_little():
