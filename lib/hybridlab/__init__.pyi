@@ -3,14 +3,13 @@
 from . import units as units
 from .errors import InputError as InputError
 from .errors import SimulationError as SimulationError
-from .experiments.condition import Condition as Condition
+from .experiments.device_tests import Condition as Condition
+from .experiments.device_tests import device_test as device_test
+from .experiments.device_tests import frame_deformations as frame_deformations
+from .experiments.device_tests import harmonic_deformations as harmonic_deformations
+from .experiments.device_tests import paired_tests as paired_tests
+from .experiments.device_tests import training_examples as training_examples
 from .experiments.earthquake import ground_motion as ground_motion
-from .experiments.pipeline import device_test as device_test
-from .experiments.pipeline import frame_deformations as frame_deformations
-from .experiments.pipeline import harmonic_deformations as harmonic_deformations
-from .experiments.pipeline import paired_tests as paired_tests
-from .experiments.pipeline import starting_network as starting_network
-from .experiments.pipeline import training_examples as training_examples
 from .experiments.plate import emulator_load as emulator_load
 from .experiments.plate import plate_test as plate_test
 from .experiments.records import arias_window as arias_window
@@ -21,6 +20,7 @@ from .laboratory.campaign.campaign import Campaign as Campaign
 from .laboratory.damper_tests import read_damper_test as read_damper_test
 from .laboratory.fitting import fit_damper as fit_damper
 from .laboratory.identification import fit_actuator as fit_actuator
+from .laboratory.networks import load_network as load_network
 from .laboratory.records.catalogue import load_record as load_record
 from .laboratory.records.reader import read_record as read_record
 from .laboratory.run_files import open_run as open_run
@@ -30,6 +30,7 @@ from .laboratory.runs import shake as shake
 from .laboratory.runs import shake_frame as shake_frame
 from .laboratory.runs import simulate as simulate
 from .laboratory.sweep import sweep as sweep
+from .laboratory.training import starting_network as starting_network
 from .laboratory.training import train_network as train_network
 from .laboratory.training import training_deformations as training_deformations
 from .laboratory.wire.remote import Remote as Remote
@@ -72,7 +73,6 @@ from .simulation.substructure import Part as Part
 from .simulation.substructure import Springs as Springs
 from .twins.kalman import KalmanDamper as KalmanDamper
 from .twins.link import Link as Link
-from .twins.network import load_network as load_network
+from .twins.network import NetworkDamper as NetworkDamper
 from .twins.recipe import Recipe as Recipe
-from .twins.stepping import NetworkDamper as NetworkDamper
 from .version import __version__ as __version__
