@@ -145,6 +145,15 @@ def test_a_relative_path_is_the_callers_and_other_text_stays(
     assert repr(given).replace(repr(str(Path.cwd() / "_"))[1:-2], "{}/") == repr(meant)
 
 
+def test_a_package_beside_a_notebook_is_followed_and_a_clone_is_not(tmp_path):
+    files = {"mine/__init__.py": "", "mine/laws/drum.py": "import os, shared as s", "shared.py": ""}
+    for name, text in (files | {"unused.py": "", "hybridlab/lib/a.py": ""}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    code = "%time 1\nimport hybridlab as hl\nif True:\n    from mine.laws import drum, unused"
+    assert set(notebooks.imported_files(code, [tmp_path])) == set(files)
+
+
 def test_every_failure_gives_its_cause(tmp_path, capsys):
     causes = {
         "%nonsense 1": "cell [2]: UsageError: Line magic function `%nonsense` not found.",

@@ -1,4 +1,4 @@
-"""Find the papers' notebooks, and read what each takes and makes without running it."""
+"""Find notebooks, and read what each takes, imports and makes without running it."""
 
 import ast
 import json
@@ -74,7 +74,9 @@ def imported_files(code: str, folders: Sequence[Path]) -> dict[str, Path]:
     while waiting:
         name = waiting.pop()
         for folder in folders:
-            paths = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]
+            # A folder that is no package, such as a clone named hybridlab, is not searched deep.
+            deep = "**/" if (folder / name / "__init__.py").is_file() else ""
+            paths = [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/{deep}*.py")]
             for path in paths:
                 if (file := path.relative_to(folder).as_posix()) not in found:
                     found[file] = path
@@ -128,7 +130,7 @@ def code_cells(path: Path) -> list[dict[str, Any]]:
 
 
 def tags(cell: dict[str, Any]) -> Sequence[str]:
-    return cell["metadata"].get("tags", ())
+    return cell.get("metadata", {}).get("tags", ())
 
 
 def read_notebook(path: Path) -> Notebook:

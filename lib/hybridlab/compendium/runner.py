@@ -27,7 +27,7 @@ from hybridlab.compendium.gallery import (
 )
 from hybridlab.compendium.notebooks import Notebook
 from hybridlab.compendium.run_record import complete, describe
-from hybridlab.errors import InputError
+from hybridlab.errors import InputError, printable
 from hybridlab.files import atomic_write, checkout
 from hybridlab.laboratory.files import check_writable
 
@@ -71,7 +71,7 @@ def reproduce(
                 notebook, name, executed = job.notebook, job.notebook.name, job.file(".ipynb")
                 warnings = _warnings(executed)
                 if cause:  # only the executed notebook is kept, for its traceback
-                    failures[name], made = f"{name} failed: {cause}", []
+                    failures[name], made = f"{name} failed: {printable(cause)}", []
                 else:
                     made = _results(job, descriptions[name])
                     warnings += [f"it did not make {each}" for each in _missing(notebook, made)]
@@ -81,7 +81,7 @@ def reproduce(
                 bar.update()
                 bar.write(f"[{count}/{len(notebooks)}] {name} {outcome} {seconds:.0f} s")
                 for warning in warnings:
-                    bar.write(f"hybridlab: {name} warns: {warning}", sys.stderr)
+                    bar.write(f"hybridlab: {name} warns: {printable(warning)}", sys.stderr)
                 sys.stdout.flush()
 
         if out is None or out.resolve() == reference:
