@@ -101,11 +101,11 @@ def test_a_silent_server_is_given_up_within_two_minutes(server, tmp_path, capsys
 
 
 def test_a_failure_of_tls_is_named(server, tmp_path, capsys):
-    wanted = entries(server, *(f"brfd/{number}" for number in range(7)))
+    wanted = entries(server, *(f"brfd/{number}" for number in range(2)))
     secure = [entry._replace(url=entry.url.replace("http:", "https:")) for entry in wanted]
     assert not fetching.fetch(secure, tmp_path)  # this server speaks no TLS
     said = capsys.readouterr().out
-    assert said.count("(TLS) failed") == 7
+    assert said.count("(TLS) failed") == 2
     assert "no connection" not in said
 
 

@@ -88,6 +88,7 @@ EXPORTS = {
     "LabVIEW with decimal commas": labview("\t{1}\t{2}").replace(".", ","),
     "ISO stamps": HEADED + rows("{},{},{}", STAMPS),
     "clock stamps": HEADED + rows("{},{},{}", [stamp[11:] for stamp in STAMPS]),
+    "elapsed stamps": HEADED + rows("30:00:{:06.3f},{},{}"),
     "stamps among spaces": (HEADED + rows("{},{},{}", STAMPS))
     .replace(",", " ")
     .replace("4T", "4 "),
@@ -161,6 +162,7 @@ def test_a_heading_in_another_unit_is_refused(read, heading, cause, columns):
         (HEADED + rows("{:.3f},{},{}", TIME + 2 * (TIME > 0.1)), NAMES, "line 23: time.*uneven"),
         (HEADED + rows("{},{},{}", MIDNIGHT + 60_000 * (TIME > 0.1)), NAMES, "line 23: time"),
         (HEADED + rows("{},{},{}", MIDNIGHT + 86_400_000 * (TIME > 0.1)), NAMES, "line 23: time"),
+        (HEADED + rows("{},{},{}", TIME + 2 * (TIME > 0.1) + (TIME > 0.106)), NAMES, "line 23"),
         ("Time,Stroke,Load_V\n" + PLAIN, NAMES, "units are 'V'"),
         ("Time,Stroke_V,Load\n" + PLAIN, PLACES, "units are 'V'"),
         ("All forces are in N\nTime,Stroke,Load\n" + PLAIN, NAMES, "line 1 names N, not kN"),
@@ -244,6 +246,7 @@ def test_any_change_of_rate_keeps_the_velocity(tmp_path_factory, rates):
         ("%m/%d/%Y %I:%M:%S %p", 13 * 3600),
         ("%d/%m/%Y %H:%M:%S.%f", 0.25),
         ("%H:%M:%S.%f", 0.25),
+        ("%I:%M:%S.%f %p", 0.25),
         ("%M:%S.%f", 0.25),
     ],
 )

@@ -11,7 +11,7 @@ from hybridlab.laboratory.files import sha256
 
 DATA_VARIABLE = "HYBRIDLAB_DATA"
 # How to know a user's own download from PEER: the year, station and component in its second line,
-# and its peak acceleration in g.
+# and its peak acceleration in g. Each record's first component comes first.
 PEER = {
     "records/RSN1108_KOBE_KBU000.AT2": ("1995", "Kobe University", "0", 0.276),
     "records/RSN1108_KOBE_KBU090.AT2": ("1995", "Kobe University", "90", 0.312),

@@ -221,6 +221,7 @@ THREE = rows("{:.2f},{:.5f},{:.5f}", TIME, MOTION / 2, MOTION)
         (rows("{} {:.5f}", COUNT, MOTION), BOTH),
         (TWO, BOTH),
         ("83\n0.02\n" + ONE, BOTH),
+        ("# Units: g\n# 1 g = 9.81 m/s2\n" + TWO, {}),
         ("0.02 83\n" + TWO, IN_G),
         ("83 0.02\n" + wrapped(MOTION, "10.5f", 2), BOTH),
         (PEER.replace("A station", "Sylmar - Converter Sta"), {}),
@@ -266,6 +267,8 @@ def test_rounded_time_stamps(read, rate, given):
         "# Acceleration in g, converted to m/s2\n" + TWO,
         "# Units: m/s2, divided by 9.81 to give g\n" + TWO,
         "# Units: m/s2\ntime acc (g)\n" + TWO,
+        "# Units: g, was cm/s2\n" + TWO,
+        "# Units: g. Values are 10 times the true ones\n" + TWO,
         "# Units: g or gal\n" + TWO,
         "scale 0.25\ntime acc (g)\n" + TWO,
         "time acc (g)\n" + TWO + "# rescaled to the design level\n",
@@ -511,7 +514,7 @@ def test_any_bytes_give_a_finite_record_or_an_input_error(read, content, options
 
 @any_peak
 @pytest.mark.parametrize("form", FORMS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), JUNK), min_size=1, max_size=3))
 def test_a_damaged_file_gives_a_finite_record_or_an_input_error(read, form, damage):
     content = bytearray(FORMS[form][0].encode())

@@ -10,8 +10,8 @@ import xarray as xr
 from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.experiments.records import STAND_INS, bundled_record, catalogue
 from hybridlab.experiments.records import TRAINING as TRAINING
-from hybridlab.laboratory.external import external_file
-from hybridlab.laboratory.records.reader import read_record
+from hybridlab.laboratory.external import PEER, external_file
+from hybridlab.laboratory.records.reader import MissingOption, read_record
 
 # The paper names no components; these are each record's first.
 ORIGINALS = {
@@ -20,13 +20,6 @@ ORIGINALS = {
     "Hollister": ("RSN778_LOMAP_HDA165.AT2", "Hollister Diff. Array, Loma Prieta 1989 (RSN 778)"),
     "Ferndale": ("RSN20_NCALIF.FH_H-FRN044.AT2", "Ferndale City Hall, N. California 1954 (RSN 20)"),
     "Emeryville": ("RSN758_LOMAP_EMY260.AT2", "Emeryville, Loma Prieta 1989 (RSN 758)"),
-}
-_SECOND_COMPONENTS = {
-    "Kobe": "RSN1108_KOBE_KBU090.AT2",
-    "Tabas": "RSN143_TABAS_TAB-T1.AT2",
-    "Hollister": "RSN778_LOMAP_HDA255.AT2",
-    "Ferndale": "RSN20_NCALIF.FH_H-FRN314.AT2",
-    "Emeryville": "RSN758_LOMAP_EMY350.AT2",
 }
 OPTIONS = {"units": str, "dt": float, "channel": int}
 EDITIONS = ("bundled", "paper")
@@ -87,15 +80,14 @@ def load_record(name: str | Path, edition: str = "bundled", component: int = 1) 
         )
     if check_choice("edition of the records", edition, EDITIONS) == "paper" and name in ORIGINALS:
         file, title = ORIGINALS[name]
-        path = external_file(f"records/{_SECOND_COMPONENTS[name] if second else file}")
+        components = [each for each in PEER if each.startswith(f"records/{file.split('_')[0]}_")]
+        path = external_file(components[component - 1])
         return read_record(path, units="g").assign_attrs(title=title + second)
     names = [*STAND_INS, *catalogue()]
     if options or (name not in names and (re.search(r"[./\\~]", name) or os.path.isfile(name))):
         try:
             return read_record(name, **options)
-        except InputError as error:
-            if not re.search(r"\bpass (units|dt|channel)", str(error)):
-                raise
+        except MissingOption as error:
             example = f"{name}, units=g, dt=0.02, channel=1"
             raise InputError(f'{error}. Options follow the path, as in "{example}"') from None
     try:

@@ -10,19 +10,19 @@ from hybridlab.arrays import Array
 from hybridlab.laboratory.tables.statements import IS, SCALING, Words, scaling, stated_step
 from hybridlab.quantities import LENGTH, symbol, tidy
 
-# A unit counts only where the words lead up to it: "in g", "(g)", "acc_g", "units: g", "are g".
+# A bare g counts only where the words lead up to it: "in g", "(g)", "acc_g", "units: g", "are g".
 _LEAD = (
     rf"(?:^|[(\[_]\s?|\b(?:in|are|or)\s|(?:units?(?:{IS}+(?:of|is))?|\bvalues){IS}+"
-    rf"|\bacc[a-z.]*(?:{IS}|/)+|\ba/)"
+    rf"|\bacc[a-z.]*(?:{IS}|/)+|\ba/|(?<![\d.] )(?<![\w./])(?={LENGTH}/s2))"
 )
 _SCALE = r"(?:[x×*]\s?)?[\d.][\d.e^*/+-]*+\s?[x×*]?\s?"
 _UNIT = rf"(?:k?{LENGTH}/s2|m?gal|[muμ%]?g)(?![a-z\d])(?:\s?[x×*/]\s?[\d.]+)?"
 _STATED_UNIT = re.compile(rf"{_LEAD}((?:{_SCALE})?{_UNIT}|counts|volts)")
 _OTHER_UNIT = re.compile(rf"{_LEAD}({LENGTH}/s|[cm]?m|in(?=[)\]]))(?![\w/^*-])")
-# Remarks on the peak, the site or the sensor use units of their own.
+# Remarks on the peak, the site, the sensor or gravity use units of their own.
 _ASIDE = re.compile(
     r"\b(?:pg[avd]|peak|max|min(?!\W*[)\]])|rms|initial|vs_?30|shear|depth|elev|dist|sensitiv|range"
-    r"|full.scale)[^,;]*"
+    r"|full.scale|(?:1 ?g (?:=|is)|g ?=) ?\d)[^,;]*"
 )
 
 

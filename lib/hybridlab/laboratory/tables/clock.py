@@ -1,13 +1,15 @@
 """A column of time: its stamps, its step, and the rule for a clock that is uneven."""
 
 import re
-import warnings
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
+from scipy.ndimage import grey_opening
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
@@ -23,17 +25,16 @@ def stamp_seconds(cells: Sequence[str]) -> Array:
     for cell in cells:
         before, time, fraction, after = (STAMP.split(cell, maxsplit=1) + [""] * 3)[:4]
         hour = "0:" if time.count(":") == 1 else ""
-        wholes.append(f"{before}{hour}{time}{after}" if time else "")
+        wholes.append(f"{before.replace('_', ' ')}{hour}{time}{after}" if time else "")
         fractions.append(float(f"0.{fraction or 0}"))
     places, distinct = pd.factorize(np.array(wholes))  # pandas then parses each second only once
 
-    def read(dayfirst: bool) -> Array:
-        with warnings.catch_warnings(action="ignore"):  # of a zone's name, such as EST
-            times = pd.to_datetime(distinct, "coerce", dayfirst, utc=True, format="mixed")
-        return np.array((times - times[0]).total_seconds())
-
-    # 01/02 is followed by 02/02 or by 01/03, and a test does not take a month.
-    seconds = min(read(dayfirst=False), read(dayfirst=True), key=np.ptp)
+    if STAMP.fullmatch(cells[0]):  # it may be a time elapsed, of more than a day
+        readings: list[Any] = [pd.to_timedelta(distinct, errors="coerce")]
+    else:  # 01/02 is followed by 02/02 or by 01/03, and a test does not take a month
+        parse = partial(pd.to_datetime, distinct, errors="coerce", utc=True, format="mixed")
+        readings = [parse(dayfirst=False), parse(dayfirst=True)]
+    seconds = min((np.array((each - each[0]).total_seconds()) for each in readings), key=np.ptp)
     if not re.search(r"\d", STAMP.sub("", cells[0])):  # with no date, the clock comes round
         seconds = np.unwrap(seconds, period=86400 if cells[0].count(":") > 1 else 3600)
     return np.round(seconds[places] + fractions - fractions[0], 9)
@@ -79,9 +80,9 @@ def on_even_clock(
     between two ticks goes to the nearer one.
     """
     steps = np.diff(time)
-    beside = np.maximum(np.append(steps[1:], 0), np.append(0, steps[:-1]))
-    gaps = steps > 1.9 * np.maximum(beside, np.quantile(steps, 0.5, method="lower"))
-    # An extra row cuts one step in two, so three in a row show the rate.
+    # An extra row cuts one step in two, so it takes three in a row to show a rate.
+    kept_up = np.maximum(grey_opening(steps, 3), np.quantile(steps, 0.5, method="lower"))
+    gaps = steps > 1.9 * kept_up
     step = float(f"{sliding_window_view(steps, min(3, len(steps))).max(axis=1).min():.9g}")
     if steps.min() == 0 and (not step or np.sum(steps == 0) > 2 + len(steps) / 20):
         cure = "if they are only rounded, pass the true step as dt"

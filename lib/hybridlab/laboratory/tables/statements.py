@@ -32,7 +32,7 @@ _COUNT = re.compile(
 SCALING = re.compile(
     r"(?i)scal(?:ed|ing|e.?factor)|(?<!full.)scale ?[:=]|^\W*scale\W+\d|(?:scale|divid).*\bby\b"
     r"|factor(?:\W|of)*\d|multipl[yi]|convert(?!er)|conversion|normali[sz]ed|original\W+units"
-    r"|(?:values |data |[(\[])[x×*/] ?10"
+    r"|(?:values |data |[(\[])[x×*/] ?10|\d times\b|\bgain\W+\d|amplified|\bsf ?[:=]"
 )
 _LEAD = r"\b(?:in|are|is|and|units?|(?:force|load|time|stroke|displacement|deformation)s? ?[:=])"
 

@@ -323,18 +323,17 @@ def _unit_rows(table: Table) -> Iterator[tuple[int, list[str]]]:
         row = table.page.row(number - 1, table.separator)
         if row[:1] == ["Y_Unit_Label"]:  # LabVIEW's, in its preamble
             yield number, ["", *row[1:]]
-            continue
-        if len(row) < 2 or table.separator == " " or not uncommented(line).strip() or ":" in row[0]:
-            row = cut_labels(table.page, number - 1, table.width) or row
-        if not row or row == table.headings:
-            continue
-        if number <= table.top:
-            is_whole = len(row) == table.width > 1 and not re.match(r"\W*in \S+$", line)
-            if is_whole and all(map(symbol, row)):
-                yield number, row
+        elif number <= table.top:
+            cuts = (row for _, row in table.page.cuts(number - 1) if row != table.headings)
+            whole = [row for row in cuts if len(row) == table.width > 1 and all(map(symbol, row))]
+            if whole and not re.match(r"\W*in \S+$", line):
+                yield number, whole[0]
         else:
+            is_comment = not uncommented(line).strip()
+            if len(row) < 2 or table.separator == " " or is_comment:
+                row = cut_labels(table.page, number - 1, table.width) or row
             is_remark = len(row) == 1 < table.width and not any(map(symbol, row[0].split()[:50]))
-            if are_units(row) or (uncommented(line).strip() and not is_remark):
+            if row != table.headings and (are_units(row) or not (is_comment or is_remark)):
                 yield number, row
 
 

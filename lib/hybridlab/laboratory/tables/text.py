@@ -86,7 +86,7 @@ class Page:
             firsts = read_numbers([line.partition(",")[0] for line in sample], ".")
             if len(firsts) < 2 or np.mean(np.diff(firsts) > 0) < 0.7:
                 present = [each for each in present if each != ","]
-        return max([*present, " "], key=digits)
+        return max([*present, " "], key=digits) if present else " "
 
 
 @dataclass
