@@ -14,6 +14,7 @@ dependencies:
   - ipywidgets>=8
   - jax
   - joblib>=1.4
+  - jupyter_client
   - jupyterlab>=4
   - lazy-loader
   - matplotlib-base>=3.8
@@ -35,9 +36,11 @@ dependencies:
   - distributed
   - hatchling
   - hypothesis
+  - lxml
   - mypy
   - nbval
   - obspy
+  - psutil
   - pytest
   - pytest-xdist
   - ruff

@@ -76,5 +76,5 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
 def test_conda_and_pip_get_the_same_packages():
     project = tomllib.loads((checkout() / "pyproject.toml").read_text())["project"]
     wanted = [*project["dependencies"], *project["optional-dependencies"]["test"]]
-    conda = (checkout() / "environment.yml").read_text().replace("-base", "")
+    conda = (checkout() / "environment.yml").read_text().replace("-base", "").replace("_", "-")
     assert {re.sub(r"\[.*]", "", name) for name in wanted} <= set(re.findall(r"- (\S+)", conda))
