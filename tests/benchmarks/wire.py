@@ -12,7 +12,7 @@ import numpy as np
 
 import hybridlab as hl
 
-sys.path.append(str(Path(__file__).parents[1] / "rigs"))
+sys.path.append(str(Path(__file__).parents[1] / "laboratory/wire"))
 from opensees_peer import DT, STIFFNESS, Specimen, integrate, served
 
 STEPS = 2000

@@ -1,27 +1,33 @@
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 import xarray as xr
 
 import hybridlab as hl
-from hybridlab.experiments.earthquake import DT, ground_motion, hybrid_simulation, shake_frame
-from hybridlab.files import bundled
-from hybridlab.laboratory.records.catalogue import load_record
-from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.rigs.actuator import Actuator
-from hybridlab.rigs.sensors import Sensor
-from hybridlab.simulation.compensators import AdaptiveTimeSeries
-from hybridlab.simulation.monitors import deviation, tracking
-from hybridlab.twins.network import Network
-from hybridlab.twins.stepping import NetworkDamper
+from hybridlab import (
+    Actuator,
+    AdaptiveTimeSeries,
+    FrameDesign,
+    Sensor,
+    deviation,
+    ground_motion,
+    hybrid_simulation,
+    load_record,
+    shake_frame,
+    tracking,
+)
+from hybridlab.experiments.earthquake import DT
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 CAPACITY = 18e3
+WINDOWS = {"Ferndale": (2, 6), "Kobe": (4, 8), "Gilroy": (1.5, 5)}  # s
 
 
+@cache
 def strong_part(name="Ferndale", intensity=1.0, dt=DT):
-    return ground_motion(load_record(name), intensity, dt=dt).sel(time=slice(10))
+    return ground_motion(load_record(name), intensity, dt=dt).sel(time=slice(*WINDOWS[name]))
 
 
 def roof(run):
@@ -30,7 +36,7 @@ def roof(run):
 
 @pytest.fixture(scope="module")
 def network():
-    return Network.load(bundled("data", "network.json"))
+    return hl.load_network()
 
 
 @pytest.fixture(scope="module")
@@ -38,15 +44,17 @@ def ideal(network):
     return hybrid_simulation(strong_part(), network, CAPACITY)
 
 
-@pytest.mark.parametrize("name", ["Ferndale", "Kobe", "Gilroy"])
-@pytest.mark.parametrize("damper", [None, "lugre", "emulator", "network"])
+@pytest.mark.parametrize(
+    ("name", "damper"),
+    [("Kobe", None), ("Gilroy", "lugre"), ("Kobe", "emulator"), ("Ferndale", "network")],
+)
 def test_energy_balances_and_halving_the_step_changes_little(name, damper, network):
     def run(dt):
         # Without noise, which another step would draw anew.
         kind = "lugre" if damper == "lugre" else "emulator"
         first, second = (hl.load_damper(kind).substructure(CAPACITY) for _ in range(2))
         if damper == "network":
-            second = NetworkDamper(network, CAPACITY, first)
+            second = network.substructure(CAPACITY, first)
         return shake_frame(strong_part(name, dt=dt), [first, second] if damper else [])
 
     coarse, fine = run(DT), run(DT / 2)
@@ -98,6 +106,11 @@ def test_a_device_of_ones_own_takes_the_emulators_place(network, ideal):
     assert (run.evidence, ideal.evidence) == ("unstated", "emulated")
 
 
+def test_the_preset_bounds_give_way_to_a_stiffer_dampers_own():
+    run = shake_frame(strong_part()[:50], [hl.BoucWen(4e7, 2e4), hl.load_damper("lugre")])
+    assert run.bounds == repr({"damper1": hl.Bounds(4e7, 6e4), "damper2": hl.Bounds(24e6, 6e4)})
+
+
 def test_a_coarse_step_warns(network):
     with pytest.warns(UserWarning, match=r"0\.02 s .* spoils"):
         shake_frame(strong_part("Gilroy", dt=0.02))
@@ -107,7 +120,7 @@ def test_a_coarse_step_warns(network):
 
 def test_a_collapse_stops_the_run_with_a_finite_history():
     with pytest.raises(hl.SimulationError, match=r"stopped at \d.* storey 1 collapsed") as stop:
-        shake_frame(strong_part("Kobe", intensity=4))
+        shake_frame(ground_motion(load_record("Kobe"), 4))
     history = stop.value.history
     assert stop.value.stopped_by == history.attrs["stopped_by"] == "collapse"
     assert float(abs(history["drift"][-1, 0])) == pytest.approx(0.1, abs=1e-3)

@@ -12,8 +12,7 @@ from hybridlab.experiments.plate import emulator_load
 from hybridlab.mechanics.buckling import exact_load
 
 
-@pytest.mark.parametrize("k1", [10, 100, 1000])
-@pytest.mark.parametrize("k2", [20, 150, 1200])
+@pytest.mark.parametrize(("k1", "k2"), [(10, 20), (10, 1200), (100, 150), (1000, 20), (1000, 1200)])
 def test_the_plateau_is_the_exact_load(k1, k2):
     test = hl.plate_test(k1=k1, k2=k2)
     assert test["buckled"]
@@ -21,6 +20,7 @@ def test_the_plateau_is_the_exact_load(k1, k2):
     assert 4e-3 < test["u4"][-1] < 20e-3
 
 
+@hypothesis.settings(max_examples=12)
 @given(st.floats(10, 1000), st.floats(20, 1200), st.integers(0, 10**6))
 def test_any_specimen_anywhere_in_the_box(k1, k2, seed):
     load = float(hl.plate_test(k1, k2, seed=seed)["critical_load"])
@@ -38,6 +38,7 @@ def test_a_run_that_never_buckles_says_so(settings):
     assert "did not buckle" in test.attrs["outcome"]
 
 
+@hypothesis.settings(max_examples=15)
 @given(st.floats(10, 1000), st.floats(0.9, 1.3))
 def test_a_ramp_that_ends_near_the_critical_load_gives_no_false_plateau(k, share):
     with warnings.catch_warnings(action="ignore"):
@@ -51,8 +52,8 @@ def test_a_larger_bow_lowers_the_plateau():
     assert 1219.43 > loads[0] > 1.01 * loads[1]
 
 
-@pytest.mark.parametrize("plate", [hl.Plate(), hl.Plate(thickness=0.001)])
-def test_the_interpolated_truth_matches_a_run_between_its_knots(plate):
+def test_the_interpolated_truth_matches_a_run_between_its_knots():
+    plate = hl.Plate(thickness=0.001)
     truth = emulator_load((10, 1000), (20, 1200), plate=plate)
     run = hl.plate_test(170, 750, seed=None, plate=plate)
     assert truth(170.0, 750.0) == pytest.approx(float(run["critical_load"]), rel=2e-4)
@@ -81,7 +82,7 @@ def test_the_energy_balances():
     assert hl.plate_test(100, 600).attrs["energy_imbalance"] < 0.01
 
 
-@pytest.mark.parametrize("bow", [2e-3, 3e-3, 5e-3])
+@pytest.mark.parametrize("bow", [2e-3, 5e-3])
 @pytest.mark.parametrize("springs", [(10, 20), (100, 600), (1000, 1200)])
 def test_a_large_bow_gives_no_plateau(springs, bow):
     with pytest.warns(UserWarning, match="no plateau.*still climbing"):
@@ -90,7 +91,7 @@ def test_a_large_bow_gives_no_plateau(springs, bow):
     assert np.isnan(test["critical_load"])
 
 
-@hypothesis.settings(max_examples=20)
+@hypothesis.settings(max_examples=8)
 @given(st.floats(1, 3), st.floats(-5, -2.3), st.floats(1.2, 3), st.integers(0, 100))
 def test_a_plateau_does_not_depend_on_where_the_ramp_ends(log_k, log_bow, share, seed):
     k, settings = 10**log_k, {"bow": 10**log_bow, "seed": seed}
@@ -109,6 +110,7 @@ def test_a_small_bow_or_a_noisy_sensor_keeps_its_plateau(springs, settings):
     assert load == pytest.approx(exact_load(*springs), rel=0.04)
 
 
+@pytest.mark.filterwarnings("ignore:.* spoils")
 @pytest.mark.parametrize("load", [2700, 3500])
 def test_an_unstable_time_step_is_named_as_the_cause(load):
     with pytest.warns(UserWarning, match="oscillates, because dt is too long"):

@@ -12,13 +12,14 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 MASSES, STIFFNESSES = np.array([2e4, 2e4, 1.5e4]), np.array([2.4e7, 2e7, 1.5e7])
 BUILDING = hl.ShearBuilding(MASSES, STIFFNESSES, [4, 3, 3])
 RECORD = hl.load_record("Gilroy").sel(time=slice(6))
+STRONG = RECORD.sel(time=slice(3, 4.5))
 
 
 def ground_at(time):
     return np.interp(time, RECORD["time"].values, RECORD.values)
 
 
-def solve(storeys, states=0):
+def solve(storeys, states=0, method="RK23"):
     """The floors' sway at the record's times. `storeys` gives the shears and its states' rates."""
     time, ground = RECORD["time"].values, RECORD.values
     across = np.eye(3) - np.eye(3, k=-1)
@@ -30,7 +31,7 @@ def solve(storeys, states=0):
         return [*v, *(-forces / MASSES - np.interp(t, time, ground)), *own]
 
     start = np.zeros(6 + states)
-    return solve_ivp(rates, (0, time[-1]), start, "RK23", time, rtol=1e-5, atol=1e-6).y[:3].T
+    return solve_ivp(rates, (0, time[-1]), start, method, time, rtol=1e-5, atol=1e-7).y[:3].T
 
 
 def assert_close(expected, history, percent):
@@ -74,35 +75,88 @@ def test_power_law_dampers_need_no_bound(coefficient, exponent):
 
     damper = hl.Viscous(coefficient, exponent)
     run = hl.shake(BUILDING, RECORD, [damper.substructure(), damper, None], count=[2, 1, 1])
-    assert_close(solve(damped)[:, 2], run["sway"][:, 2], 1)
+    assert_close(solve(damped, method="LSODA")[:, 2], run["sway"][:, 2], 1)
     assert "implicit in damper1, damper2" in run.integrator
     assert f"2 × viscous(coefficient={coefficient}, exponent={exponent})" in run.parts
 
 
-def test_a_power_law_behind_an_actuator_takes_its_own_bounds():
-    damper, perfect = hl.Viscous(2e5, 0.4), hl.Actuator(0, 0, None, None, transducer=hl.Sensor())
-    implicit = hl.shake(BUILDING, RECORD, [damper, None, None])
-    driven = hl.shake(BUILDING, RECORD, [perfect.drive(damper.substructure()), None, None])
-    assert_close(implicit["sway"][:, 2].interp(time=RECORD["time"]), driven["sway"][:, 2], 1)
-    assert "Actuator(delay=0" in driven.parts
+def test_a_perfect_actuator_leaves_a_viscous_damper_as_it_is_and_its_load_cell_still_counts():
+    def shaken(**settings):
+        device = hl.Viscous(2e5, 0.2).substructure()
+        rig = hl.Actuator(delay=0, lag=0, **settings).drive(device) if settings else device
+        return hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None], dt=1 / 2048)
+
+    alone, driven = shaken(), shaken(speed=None)
+    for name in ("sway", "damper1_force"):
+        xr.testing.assert_equal(driven[name], alone[name])
+    rounded = shaken(load_cell=hl.Sensor(resolution=2e3))
+    assert 0.01 < hl.deviation(alone["sway"][:, 0], rounded["sway"][:, 0]).rms < 10
+
+
+def test_simulate_needs_no_bound_for_a_viscous_damper_either():
+    run = hl.shake(BUILDING, 0.3 * STRONG, [hl.Viscous(2e5, 0.2), None, None], dt=1 / 1024)
+    parts = [hl.Part("frame", BUILDING.substructure(), np.eye(3))]
+    parts += [hl.Part("damper", hl.Viscous(2e5, 0.2).substructure(), [1, 0, 0])]
+    model = hl.Model(BUILDING.mass, BUILDING.damping, BUILDING.stiffness)
+    own = hl.simulate(model, parts, -np.outer(run["ground_acceleration"], MASSES), run.dt)
+    np.testing.assert_allclose(own["displacement"], run["sway"], atol=1e-9)
 
 
 def test_a_power_law_on_the_frames_braces_converges_and_the_frame_stays_new():
-    frame, dampers = hl.Frame(), [hl.Viscous(2e5, 0.4)] * 2
-    run, fine = (hl.shake(frame, RECORD, dampers, dt=dt) for dt in (None, 1 / 8192))
+    frame, dampers, record = hl.Frame(), [hl.Viscous(2e5, 0.4)] * 2, STRONG
+    run, fine = (hl.shake(frame, record, dampers, dt=dt) for dt in (None, 1 / 16384))
     assert run.dt > fine.dt
-    assert_close(fine["sway"][:, 1].interp(time=RECORD["time"]), run["sway"][:, 1], 1)
-    xr.testing.assert_equal(hl.shake(frame, RECORD), hl.shake(hl.Frame(), RECORD))
+    roof = fine["sway"][:, 1].interp(time=run["time"][:-1])
+    assert max(hl.deviation(roof, run["sway"][:-1, 1])) < 1
+    xr.testing.assert_equal(hl.shake(frame, record), hl.shake(hl.Frame(), record))
     assert "implicit" in hl.shake_frame(hl.ground_motion(RECORD)[:50], dampers).integrator
 
 
-@pytest.mark.parametrize(
-    ("exponent", "speed", "cause"), [(0.4, 1e-3, "more mass"), (0.3, 1.0, "chatters")]
-)
-def test_a_bound_that_spoils_the_answer_warns(exponent, speed, cause):
-    damper = hl.Viscous(2e5, exponent)
-    with pytest.warns(UserWarning, match=cause):
-        hl.shake(BUILDING, RECORD, [damper] * 3, bounds=damper.bounds_at(speed), dt=1 / 1024)
+def test_a_late_viscous_damper_on_a_massless_brace_is_stopped():
+    rig = hl.Actuator().drive(hl.Viscous(2e5, 0.3).substructure())
+    with pytest.raises(hl.SimulationError, match="actuator of 'damper1' is too late") as stop:
+        hl.shake(hl.Frame(), 0.3 * STRONG[:100], [rig, None])
+    assert stop.value.stopped_by == "inaccuracy"
+
+
+class Coulomb:
+    """Friction that states neither bounds nor a law, so that nothing steadies it at rest."""
+
+    last = 0.0
+
+    def step(self, deformation, dt):
+        travel, self.last = deformation[0] - self.last, deformation[0]
+        return 2e5 * np.sign(travel)
+
+
+@pytest.mark.parametrize("dt", [None, 1 / 2000])
+def test_a_force_that_chatters_is_stopped_at_any_step(dt):
+    with pytest.raises(hl.SimulationError, match="'damper1' chatters") as stop:
+        hl.shake(BUILDING, STRONG, [Coulomb(), None, None], dt=dt)
+    assert float(stop.value.history["time"][-1]) == pytest.approx(1.5, abs=0.01)
+
+
+@pytest.mark.filterwarnings("ignore:.* unaccounted")
+def test_a_noisy_load_cell_is_no_chatter():
+    rig = hl.Actuator(0, 0, load_cell=hl.Sensor(noise=5e4)).drive(hl.Springs(1e7))
+    force = hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None])["damper1_force"]
+    assert force.diff("time").std() > force.std()
+
+
+def test_too_much_added_mass_stops_the_default_step_and_warns_at_ones_own():
+    options = {"devices": [hl.Springs(1e6), None, None], "bounds": hl.Bounds(0, 1e7)}
+    with pytest.raises(hl.SimulationError, match="more mass"):
+        hl.shake(BUILDING, STRONG, dt=1 / 1024, **options)
+    with pytest.warns(UserWarning, match="more mass"):
+        hl.shake(BUILDING, STRONG, dt=1 / 500, **options)
+
+
+def test_one_device_cannot_stand_in_three_storeys_but_one_model_can():
+    model, record = hl.BoucWen(2e7, 5e4), STRONG[:100]
+    with pytest.raises(hl.InputError, match="one and the same"):
+        hl.shake(BUILDING, record, [model.substructure()] * 3)
+    own = hl.shake(BUILDING, record, [model.substructure() for _ in range(3)])
+    xr.testing.assert_equal(hl.shake(BUILDING, record, [model] * 3), own)
 
 
 def test_ones_own_matrices_may_have_joints_that_are_no_floors():
@@ -161,8 +215,26 @@ class Unbounded:
         ({"structure": hl.Model([1, 1], 0, 1), "influence": [1, 0.5]}, "influence"),
         ({"heights": 3}, "for a Model"),
         ({"dt": 1024}, "in seconds"),
+        ({"dt": 1e-7}, "in seconds"),
+        ({"rest": 1e6}, "steps"),
     ],
 )
 def test_what_does_not_fit_is_named(wrong, cause):
     with pytest.raises(hl.InputError, match=cause):
         hl.shake(**{"structure": BUILDING, "record": RECORD} | wrong)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: hl.ShearBuilding([2e4] * 20_000, 2e7, 3.0),
+        lambda: hl.Frame(hl.FrameDesign(bays=10_000)),
+        lambda: hl.Frame(iterations=10**9),
+        lambda: hl.ground_motion(RECORD, rest=1e6),
+        lambda: hl.ground_motion(RECORD, dt=1e-9),
+        lambda: hl.plate_test(100, 600, duration=1e300, dt=1e-300),
+    ],
+)
+def test_an_absurd_size_is_refused_at_once(call):
+    with pytest.raises(hl.InputError):
+        call()

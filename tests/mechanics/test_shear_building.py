@@ -48,5 +48,5 @@ def test_bad_input_is_named(wrong):
 
 @pytest.mark.parametrize("slip", [{"masses": [20, 20]}, {"stiffnesses": 20}, {"yield_forces": 200}])
 def test_a_slip_of_units_is_warned_of(slip):
-    with pytest.warns(UserWarning, match="are "):
+    with pytest.warns(UserWarning, match="slip of units"):
         hl.ShearBuilding(**USUAL | slip)

@@ -11,7 +11,7 @@ from hybridlab.rigs.sensors import Sensor
 from hybridlab.simulation.compensators import AdaptiveTimeSeries, PolynomialExtrapolation
 from hybridlab.simulation.coordinator import simulate
 from hybridlab.simulation.integrators import ExplicitNewmark
-from hybridlab.simulation.monitors import tracking
+from hybridlab.simulation.metrics import tracking
 from hybridlab.simulation.substructure import Model, Part, Springs
 
 DT = 1 / 1024

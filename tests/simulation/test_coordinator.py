@@ -74,11 +74,11 @@ def test_a_part_may_keep_the_deformations_it_is_given():
     np.testing.assert_allclose(run["c_force"][1:], expected, atol=1e-12)
 
 
-def test_progress_is_shown_on_request_only(capsys):
-    simulate(MODEL, [Part("k", Springs(12), 1)], LOAD, 0.02)
-    assert capsys.readouterr() == ("", "")
-    simulate(MODEL, [Part("k", Springs(12), 1)], LOAD, 0.02, progress=True)
-    assert "199/199" in capsys.readouterr().err
+def test_what_is_too_large_is_refused_at_once():
+    with pytest.raises(InputError, match="steps"):
+        simulate(MODEL, [Part("k", Springs(1), 1)], np.broadcast_to(1.0, (30_000_000, 1)), 0.02)
+    with pytest.raises(InputError, match="20000 degrees of freedom"):
+        Model(np.ones(20_000), 0, 1)
 
 
 def test_shapes_that_do_not_fit_are_named():

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hybridlab import InputError
-from hybridlab.simulation.monitors import deviation, equivalent_delay, tracking
+from hybridlab.simulation.metrics import deviation, equivalent_delay, tracking
 
 DT = 1e-3
 T = np.arange(4000) * DT

@@ -45,7 +45,7 @@ class Slow(Springs):
 def test_steps_start_on_their_ticks_and_late_ones_are_counted(monkeypatch):
     monkeypatch.setattr(pacing, "time", clock := Clock())
     slow = Slow(clock)
-    run = simulate(Model(1, 0, 1), [Part("k", slow, 1)], LOAD, DT, paced=True)
+    run = simulate(Model(1, 0, 1), [Part("k", slow, 1)], LOAD, DT, paced="catch up")
     ticks = (np.array(slow.starts[1:]) - slow.starts[1]) / DT
     np.testing.assert_allclose(ticks, [*range(5), 6.55, 6.65, *range(7, 20)], atol=0.01)
     assert run.attrs["missed_ticks"] == 2
@@ -68,7 +68,9 @@ class Stalling(Springs):
 
 
 @pytest.mark.parametrize("before", [False, True])
-@pytest.mark.parametrize("pace", [{"paced": "hold"}, {"paced": "stop", "late_limit": 0.5}])
+@pytest.mark.parametrize(
+    "pace", [{"paced": True}, {"paced": "hold"}, {"paced": "stop", "late_limit": 0.5}]
+)
 def test_a_held_pace_fires_no_burst_after_a_stall(monkeypatch, before, pace):
     monkeypatch.setattr(pacing, "time", clock := Clock())
     rig = Stalling(clock, before)

@@ -98,38 +98,75 @@ class Slider:
         return self.force
 
 
-def test_one_substructure_in_two_places_warns_only_if_it_remembers():
-    with pytest.warns(UserWarning, match="'p0' and 'p1' are one and the same"):
-        run(*[Slider()] * 2)
-    run(*[hl.Springs(6)] * 2)
+class Cubic:
+    def __init__(self, stiffness):
+        self.stiffness = stiffness
+
+    def step(self, deformation, dt):
+        return self.stiffness * deformation**3
 
 
-def test_a_used_substructure_warns_unless_it_continues_or_is_reset():
-    spring, slider = hl.Springs(6), Slider()
-    end = run(spring, slider).isel(time=-1)
-    run(spring, slider, displacement=end["displacement"], velocity=end["velocity"])
-    with pytest.warns(UserWarning, match="'p1' still has the state of an earlier run"):
-        run(spring, slider)
-    vars(slider).clear()
-    run(spring, slider)
+def behind_an_actuator(specimen):
+    return hl.Actuator(0, 0, None, None).drive(specimen)
 
 
-def test_a_twin_warns_if_its_device_is_not_in_the_run():
-    device, twin = Slider(), Slider()
-    twin.watched = device
-    with pytest.warns(UserWarning, match="'p1' watches a device that is not in this run"):
-        run(hl.Springs(6), twin)
-    (twin := Slider()).watched = device
-    run(hl.Actuator(0, 0, None, None).drive(device), twin)
+@pytest.mark.parametrize("make", [Slider, hl.Viscous(0.1).substructure])
+@pytest.mark.parametrize("wrap", [lambda device: device, behind_an_actuator])
+def test_a_part_that_remembers_serves_in_one_place_and_one_run(make, wrap):
+    device = make()
+    with pytest.raises(hl.InputError, match="'p0' and 'p1' are one and the same"):
+        run(device, wrap(device))
+    run(hl.Springs(6), device := make())
+    with pytest.raises(hl.InputError, match="'p1' still has the state of an earlier run"):
+        run(hl.Springs(6), wrap(device))
+
+
+def test_a_part_that_remembers_nothing_serves_at_will():
+    (declared := Cubic(np.array([6.0]))).stateless = True
+    for device in (hl.Springs(6), Cubic(6.0), declared):
+        xr.testing.assert_identical(run(device, device), run(device, device))
+
+
+def test_a_run_goes_on_from_one_that_was_left_open():
+    model, load = hl.Model(1.0, 0.2, 12.0), np.sin(np.linspace(0, 9, 1200))[:, None]
+    spring, slider = hl.Part("k", hl.Springs(6), 1), hl.Part("slider", Slider(), 1)
+    end = hl.simulate(model, [spring, slider], load[:600], DT, close=False).isel(time=-1)
+    state = {name: end[name] for name in ("displacement", "velocity")}
+    second = hl.simulate(model, [spring, slider], load[599:], DT, **state)
+    whole = hl.simulate(model, [spring, hl.Part("slider", Slider(), 1)], load, DT)
+    assert hl.deviation(whole["displacement"][599:], second["displacement"]).peak < 0.5
+
+
+def test_a_stopped_run_spends_its_parts_and_a_refused_one_does_not():
+    slider = Slider()
+    with pytest.raises(hl.InputError, match="explicit"):
+        run(slider, integrator=hl.ImplicitNewmark())
+    with pytest.raises(TimeoutError):
+        run(slider, Rig(TimeoutError(), 99), close=False)
+    with pytest.raises(hl.InputError, match="earlier run"):
+        run(slider)
+
+
+def test_a_twin_needs_its_device_in_the_run():
+    class Wrapper:
+        def __init__(self, inner):
+            self.inner, self.step = inner, inner.step
+
+    def twin(device):
+        (twin := Slider()).watched = device
+        return twin
+
+    for wrap in (lambda device: device, behind_an_actuator):
+        with pytest.raises(hl.InputError, match="'p1' watches a device that is not in this run"):
+            run(Slider(), wrap(twin(Slider())))
+    for wrap in (Wrapper, behind_an_actuator):
+        run(hl.Springs(6), wrap(device := Slider()), twin(device))
 
 
 def test_a_run_claims_only_what_its_parts_state():
-    def actuated(specimen):
-        return hl.Actuator(0, 0, None, None).drive(specimen)
-
     (measured := Rig()).evidence = "measured"
     assert run(hl.Springs(6)).evidence == "formula"
-    assert run(actuated(hl.Springs(6))).evidence == "emulated"
+    assert run(behind_an_actuator(hl.Springs(6))).evidence == "emulated"
     assert run(hl.Springs(6), measured).evidence == "measured"
-    assert run(actuated(Rig())).evidence == "unstated"
+    assert run(behind_an_actuator(Rig())).evidence == "unstated"
     assert run(Rig(), attrs={"evidence": "measured"}).evidence == "measured"

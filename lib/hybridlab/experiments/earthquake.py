@@ -1,26 +1,31 @@
 """The concrete frame in an earthquake: with modelled dampers, or in a hybrid simulation."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from hybridlab.errors import InputError, check_count, check_number, check_positive
-from hybridlab.experiments.records import make_record, resample, unpack
-from hybridlab.experiments.shaking import DT, shake
+from hybridlab.errors import InputError, check_count, check_positive
+from hybridlab.experiments.records import make_record, unpack
+from hybridlab.experiments.shaking import DT, on_clock, shake
 from hybridlab.experiments.spectra import design_scale
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import TIME_SCALE, FrameDesign
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.rigs.dampers.friction import load_damper
 from hybridlab.simulation.compensators import Compensator
+from hybridlab.simulation.coordinator import Observer
 from hybridlab.simulation.integrators import Integrator
-from hybridlab.simulation.parts import layers
-from hybridlab.simulation.substructure import Bounds, Substructure
-from hybridlab.twins.network import Network, Scales
-from hybridlab.twins.stepping import NetworkDamper
+from hybridlab.simulation.substructure import (
+    Bounds,
+    Capabilities,
+    Substructure,
+    capabilities,
+    check_substructure,
+    layers,
+)
+from hybridlab.twins.network import Network
 
 DEVICES_PER_STOREY = 4
 FRICTION_DAMPER_BOUNDS = Bounds(stiffness=24e6, damping=60e3)
@@ -69,12 +74,8 @@ def ground_motion(
     scale = check_positive("intensity", intensity) * design_scale(
         record, PROTOTYPE_PERIOD, sds_g, sd1_g
     )
-    if check_positive("dt", dt) >= 1:
-        raise InputError(f"dt is the time step in seconds, such as 1/1024, and cannot be {dt:g}")
-    shaking = scale * resample(values, record_dt * TIME_SCALE, dt)
-    still = np.zeros(round(check_number("rest", rest, 0) / dt))
-    title = record.attrs.get("title", "record")
-    return make_record(np.concatenate([shaking, still]), dt, title, scale=scale)
+    shaking = scale * on_clock(values, record_dt * TIME_SCALE, dt, rest)
+    return make_record(shaking, dt, record.attrs.get("title", "record"), scale=scale)
 
 
 def shake_frame(
@@ -85,11 +86,9 @@ def shake_frame(
     integrator: Integrator | None = None,
     devices: int = DEVICES_PER_STOREY,
     bounds: Bounds | None = FRICTION_DAMPER_BOUNDS,
-    ceilings: Scales | None = None,
     paced: bool | str = False,
     late_limit: float = 0.0,
-    log: str | Path | None = None,
-    progress: bool = False,
+    observer: Observer | None = None,
 ) -> xr.Dataset:
     """Run the concrete frame through a ground motion: `shake` with the damper paper's settings.
 
@@ -101,15 +100,15 @@ def shake_frame(
         None at all, or one for each storey from the ground up.
     design : FrameDesign, optional
         By default the damper paper's.
-    integrator, paced, late_limit, log, progress
+    integrator, paced, late_limit
         As for `simulate`.
     devices : int
         How many devices in parallel each damper stands for.
     bounds : Bounds or None
-        Of one device. The default suits the friction damper and its networks. With None, each
-        damper states its own.
-    ceilings : optional
-        The bounds in the form of release 0.1.0.
+        Of one device. By default those of the friction damper, or a damper's own where they are
+        larger. With None, each damper states its own.
+    observer
+        As for `simulate`.
 
     Returns
     -------
@@ -125,16 +124,10 @@ def shake_frame(
     >>> print(f"{1e3 * abs(run['sway']).max():.0f} mm")
     17 mm
     """
-    if ceilings is not None:
-        bounds = Bounds(ceilings.sigma0, ceilings.sigma1)
-    # The default would not do for a damper whose bounds depend on its speed.
-    each = [
-        None if bounds is FRICTION_DAMPER_BOUNDS and _states(damper, "bounds_at") else bounds
-        for damper in dampers
-    ]
+    each = [_preset(one) if bounds is FRICTION_DAMPER_BOUNDS else bounds for one in dampers]
     return _shake_frame(
         ground, dampers, design, devices, {}, bounds=each, integrator=integrator,
-        paced=paced, late_limit=late_limit, log=log, progress=progress,
+        paced=paced, late_limit=late_limit, observer=observer,
     )  # fmt: skip
 
 
@@ -152,9 +145,18 @@ def _shake_frame(
     return shake(frame, ground, dampers, count=count, dt=dt, attrs=attrs, **options)
 
 
-def _states(substructure: Substructure, *names: str) -> bool:
-    held = (substructure, *layers(substructure))  # the first may be a damper's model
-    return any(hasattr(each, name) for each in held for name in names)
+def _preset(damper: Any) -> Bounds | None:
+    """The friction damper's bounds, raised to the damper's own. None leaves them to `shake`."""
+    offers = _offers(damper)
+    if any(own.bounds_at for own in offers):
+        return None
+    stated = [own.bounds for own in offers if own.bounds is not None]
+    return Bounds(*np.max([FRICTION_DAMPER_BOUNDS, *stated], axis=0).tolist())
+
+
+def _offers(damper: Any) -> list[Capabilities]:
+    """Of a damper's model, or of a substructure and all that it drives."""
+    return [capabilities(each) for each in (damper, *layers(damper))]
 
 
 def hybrid_simulation(
@@ -171,8 +173,7 @@ def hybrid_simulation(
     devices: int = DEVICES_PER_STOREY,
     paced: bool | str = False,
     late_limit: float = 0.0,
-    log: str | Path | None = None,
-    progress: bool = False,
+    observer: Observer | None = None,
 ) -> xr.Dataset:
     """The paper's RTHS: a device in the first storey, and the network in all above it.
 
@@ -192,8 +193,10 @@ def hybrid_simulation(
     actuator, compensator : optional
         Without an `Actuator`, the device goes exactly where it is told. With one, the device and
         the networks that watch it see the motion that it achieves under its compensator.
-    design, integrator, devices, paced, late_limit, log, progress
+    design, integrator, devices, paced, late_limit
         As for `shake_frame`.
+    observer
+        As for `simulate`.
 
     Returns
     -------
@@ -216,13 +219,11 @@ def hybrid_simulation(
     bounds: list[Bounds | None] = [network.bounds] * len((design or FrameDesign()).storey_heights)
     if device is None:
         device, attrs["evidence"] = load_damper("emulator").substructure(capacity, seed), "emulated"
-    elif not hasattr(device, "step"):
-        raise InputError("the device must be a substructure, such as damper.substructure(capacity)")
-    elif _states(device, "bounds", "bounds_at"):
+    elif any(own.bounds or own.bounds_at for own in _offers(check_substructure("device", device))):
         bounds[0] = None
-    twins = [NetworkDamper(network, capacity, device) for _ in bounds[1:]]
+    twins = [network.substructure(capacity, device) for _ in bounds[1:]]
     rig = actuator.drive(device, compensator, seed) if actuator else device
     return _shake_frame(
         ground, [rig, *twins], design, devices, attrs, bounds=bounds, integrator=integrator,
-        paced=paced, late_limit=late_limit, log=log, progress=progress,
+        paced=paced, late_limit=late_limit, observer=observer,
     )  # fmt: skip

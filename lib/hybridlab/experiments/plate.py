@@ -1,6 +1,5 @@
 """The buckling paper's hybrid simulation: an emulated plate between numerical springs."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import xarray as xr
 from scipy.interpolate import RectBivariateSpline
 
 from hybridlab.arrays import Array, labelled, provenance
-from hybridlab.errors import InputError, check_number, check_positive
+from hybridlab.errors import InputError, check_number, check_positive, warn
 from hybridlab.mechanics.buckling import SPECIMEN, Plate, exact_load
 from hybridlab.rigs.plate import BOW, SCATTER, SENSOR_NOISE, PlateRig
 from hybridlab.simulation.coordinator import simulate
@@ -88,10 +87,10 @@ def plate_test(
     1216 N; the exact load is 1219 N
     """
     k1, k2 = check_number("k1", k1, 0), check_number("k2", k2, 0)
-    steps = round(check_positive("duration", duration) / check_positive("dt", dt))
-    if not 200 <= steps <= 1e7:
-        raise InputError(f"duration / dt is {steps} steps; it must be between 200 and 10 million")
-    ramp = np.linspace(0, check_positive("load", load), steps + 1)
+    steps = check_positive("duration", duration) / check_positive("dt", dt)
+    if not 199.5 <= steps <= 1e7:
+        raise InputError(f"duration / dt is {steps:.3g} steps; it must be from 200 to 10 million")
+    ramp = np.linspace(0, check_positive("load", load), round(steps) + 1)
 
     rig = PlateRig(plate, bow, scatter, noise, seed)
     bending, axial = plate.ei / plate.length, plate.ea / plate.length
@@ -115,7 +114,7 @@ def plate_test(
     elif climbing:
         outcome += "; the force is still climbing, so its last value depends on where the ramp ends"
     if not buckled:
-        warnings.warn(f"the plate at k1={k1:g}, k2={k2:g} {outcome}", stacklevel=2)
+        warn(f"the plate at k1={k1:g}, k2={k2:g} {outcome}")
     data = {
         "applied_load": labelled("time", ramp, "N", "applied load"),
         "force": labelled("time", force, "N", "measured axial force"),

@@ -1,7 +1,6 @@
 """Any building through any record, with a device in any storey."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,25 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from hybridlab.arrays import Array, check_array, check_series
-from hybridlab.errors import InputError, check_number, check_positive, warn
+from hybridlab.errors import InputError, check_number, check_positive
 from hybridlab.experiments.records import resample, unpack
 from hybridlab.mechanics.shear_building import check_heights
+from hybridlab.mechanics.unit_slips import suspect_unit
 from hybridlab.simulation.accuracy import added_mass_matrix
-from hybridlab.simulation.coordinator import simulate
-from hybridlab.simulation.dashpots import ImplicitDashpots
-from hybridlab.simulation.floors import FRAME, Floors, Shaking
+from hybridlab.simulation.coordinator import Observer, simulate
+from hybridlab.simulation.dashpots import power_law
 from hybridlab.simulation.integrators import Integrator, KRAlpha, MKRAlpha, check_integrator
-from hybridlab.simulation.parts import describe, layers
-from hybridlab.simulation.substructure import Bounds, Model, Part, Springs
+from hybridlab.simulation.parts import describe
+from hybridlab.simulation.recording import FRAME, Floors, Shaking, check_length
+from hybridlab.simulation.substructure import (
+    Bounds,
+    Model,
+    Part,
+    Springs,
+    capabilities,
+    is_substructure,
+    layers,
+)
 from hybridlab.units import G
 
 DT = 1 / 1024  # the clock of a laboratory's controller, s
@@ -43,9 +51,8 @@ def shake(
     integrator: Integrator | None = None,
     paced: bool | str = False,
     late_limit: float = 0.0,
-    log: str | Path | None = None,
     attrs: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    observer: Observer | None = None,
 ) -> xr.Dataset:
     """Run a building and its devices through a ground motion, from rest.
 
@@ -64,7 +71,7 @@ def shake(
         How many devices in parallel each one stands for, in all storeys or in each.
     bounds : Bounds or sequence of Bounds, optional
         Of one device, in all storeys or in each. By default each device states its own, and a
-        `Viscous` damper that no actuator drives needs none.
+        `Viscous` damper needs none unless an actuator makes it late.
     dt : float, optional
         The time step (s). By default 1/1024 s, which an unpaced run halves as often as the
         structure, the bounds and the record need, down to 1/16384 s.
@@ -73,7 +80,9 @@ def shake(
     heights, influence : array_like, optional
         For a `Model`: its storeys' heights (m), without which there is no `drift`; and 1 for each
         degree of freedom that is a floor's sway, 0 for any other. By default all are floors.
-    integrator, paced, late_limit, log, attrs, progress
+    integrator, paced, late_limit, attrs
+        As for `simulate`.
+    observer
         As for `simulate`.
 
     Returns
@@ -83,6 +92,11 @@ def shake(
         `floor_acceleration` (m/s²) and, if all degrees of freedom are floors, `storey_shear` (N).
         Also `ground_acceleration`, and the histories of `simulate`, in which the devices are
         `damper1`, `damper2` and so on. A stopped run's `history` holds the same.
+
+    Raises
+    ------
+    SimulationError
+        As for `simulate`, and also if the default step proves far too coarse for the answer.
 
     Examples
     --------
@@ -106,33 +120,29 @@ def shake(
     elif heights is not None or influence is not None:
         raise InputError("heights and influence are for a Model: this structure knows its own")
     ground, record_dt = unpack(record)
-    if (peak := np.abs(ground).max()) > 10 * G:
-        warn(f"the record reaches {peak / G:.0f} g: is it in m/s²?")
+    suspect_unit("the record's peak", np.abs(ground).max(), 0, 10 * G, "m/s²")
 
     parts, given = _place(structure, devices, count, bounds)
     speed, integrator = _peak_velocity(ground, record_dt), check_integrator(integrator)
     found = {part.name: given[part.name] or _bounds(part, speed, structure) for part in parts}
-    dashpots = [p for p in parts if hasattr(p.substructure, "power_law") and not given[p.name]]
     felt = dict(found)
-    if dashpots and isinstance(integrator, KRAlpha):
-        integrator = ImplicitDashpots(integrator, dashpots)
-        for part, (coefficient, exponent) in zip(dashpots, integrator.laws, strict=True):
-            # They need no bounds, but still add the mass ½ Δt ∂F/∂v, which the step must allow for.
+    for part in parts:
+        if (law := power_law(part)) and isinstance(integrator, KRAlpha) and not given[part.name]:
+            # It needs no bounds, but still adds the mass ½ Δt ∂F/∂v, which the step must allow for.
+            coefficient, exponent = law
             tangent = exponent * coefficient * (TYPICAL * speed) ** (exponent - 1)
             found[part.name], felt[part.name] = Bounds(0.0, 0.0), Bounds(0.0, tangent / 2)
     model = _model(structure, parts, found)
     masses = model.mass @ structure.floors.any(axis=0)
+    default_step = dt is None or np.isclose(check_positive("dt", dt), DT)
     if dt is None:
         dt = DT if paced else _step(_model(structure, parts, felt), structure.stiffness, record_dt)
-    elif check_positive("dt", dt) >= min(1.0, record_dt * len(ground)):
-        raise InputError(f"dt is the time step in seconds, such as 1/1024, and cannot be {dt:g}")
-    if dt != record_dt:
-        ground = resample(ground, record_dt, dt)
-    ground = np.append(ground, np.zeros(round(check_number("rest", rest, 0) / dt)))
+    ground = on_clock(ground, record_dt, dt, rest)
 
     across = [part.name for part in parts if not any(part is each for each in devices)]
     storeys = None if structure.heights is None else np.asarray(structure.heights).tolist()
-    shaking = Shaking(ground, masses, Floors(structure.floors.tolist(), storeys, across))
+    floors = Floors(structure.floors.tolist(), storeys, across)
+    shaking = Shaking(ground, masses, floors, bool(default_step))
     frame = Part(FRAME, structure.substructure(), np.eye(len(masses)))
     made_by = {
         "structure": describe(structure),
@@ -141,9 +151,19 @@ def shake(
     }
     return simulate(
         model, [frame, *parts], shaking, dt, integrator,
-        paced=paced, late_limit=late_limit, log=log, attrs=made_by | dict(attrs or {}),
-        progress=progress,
+        paced=paced, late_limit=late_limit, attrs=made_by | dict(attrs or {}), observer=observer,
     )  # fmt: skip
+
+
+def on_clock(ground: Array, record_dt: float, dt: float, rest: float) -> Array:
+    """The accelerations at steps of `dt`, and then `rest` seconds of stillness."""
+    dt, rest = check_positive("dt", dt), check_number("rest", rest, 0)
+    duration = record_dt * len(ground)
+    if not 1e-6 <= dt < min(1.0, duration):
+        raise InputError(f"dt is the time step in seconds, such as 1/1024, and cannot be {dt:g}")
+    check_length((duration + rest) / dt)
+    moving = ground if dt == record_dt else resample(ground, record_dt, dt)
+    return np.append(moving, np.zeros(round(rest / dt)))
 
 
 class _Matrices:
@@ -191,7 +211,7 @@ def _place(
     for i, device in enumerate(devices):
         if device is None:
             continue
-        if not hasattr(device, "step") and callable(getattr(device, "substructure", None)):
+        if not is_substructure(device) and callable(getattr(device, "substructure", None)):
             device = device.substructure()  # it is a damper's model
         if not isinstance(device, Part):
             device = Part(f"damper{i + 1}", device, structure.dampers[i], counts[i])
@@ -200,20 +220,21 @@ def _place(
         parts.append(device)
         given[device.name] = None if bounds[i] is None else _checked(bounds[i], device.name)
     # A twin reads this step's measurements, so it follows its device even from a lower storey.
-    return sorted(parts, key=lambda part: hasattr(part.substructure, "watched")), given
+    parts.sort(key=lambda part: capabilities(part.substructure).watched is not None)
+    return parts, given
 
 
 def _bounds(part: Part, speed: float, structure: Any) -> Bounds:
     """The bounds that the part states, or its specimen, when the ground moves at this speed."""
     # Where floors' masses steady the device, a bound for a slow motion would only add to them.
     steadied = np.diag(structure.mass)[part.coupling.any(axis=0)].all()
-    for layer in layers(part.substructure):
-        if hasattr(layer, "bounds_at"):
+    for offers in map(capabilities, layers(part.substructure)):
+        if offers.bounds_at:
             shares = (TYPICAL if steadied else SLOW, FAST)
-            ends = [_checked(layer.bounds_at(share * speed), part.name) for share in shares]
+            ends = [_checked(offers.bounds_at(share * speed), part.name) for share in shares]
             return Bounds(*map(max, *ends))
-        if getattr(layer, "bounds", None) is not None:
-            return _checked(layer.bounds, part.name)
+        if offers.bounds is not None:
+            return _checked(offers.bounds, part.name)
     if not steadied:
         raise InputError(
             f"{part.name!r} acts on a joint without mass, where the integrator needs its largest "

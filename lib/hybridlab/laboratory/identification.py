@@ -17,17 +17,18 @@ from numpy.typing import ArrayLike
 from scipy import fft, optimize, signal
 
 from hybridlab.arrays import Array, check_series
-from hybridlab.errors import InputError, check_count, check_number, check_positive, warn
+from hybridlab.errors import InputError, check_count, check_number, check_positive
 from hybridlab.rigs.actuator import PERFECT, Actuator
 
 LONGEST = 0.5  # s: no actuator for a hybrid test is later than this
 WORTHWHILE = 0.9  # a higher order must leave at most this share of the error
 CLOSE_ENOUGH = 0.002  # an error, relative to the motion, that no higher order need improve on
-POOR = 0.2  # an error that is warned of
+POOR = 0.2  # an error, beyond the noise's, that no model of an actuator should leave
 
 
 class _Fit(NamedTuple):
     error: float  # rms, over the position's standard deviation
+    smooth_error: float  # the same, without what is white noise
     gain: float
     delay: float
     lag: float
@@ -143,7 +144,9 @@ class _Test:
         ]
         found = model(min(fits, key=lambda fit: fit.cost).x)
         errors, gain = self.misfit(*found)
-        return _Fit(math.sqrt(errors @ errors), gain, *found)
+        # White noise adds nothing to the product of neighbouring errors.
+        square, smooth = errors @ errors, max(errors[1:] @ errors[:-1], 0.0)
+        return _Fit(math.sqrt(square), math.sqrt(smooth), gain, *found)
 
 
 def _best_shift(u: Array, x: Array, reach: int) -> int:
@@ -161,7 +164,7 @@ def _best_shift(u: Array, x: Array, reach: int) -> int:
 
 
 def _judge(fit: _Fit, test: _Test) -> None:
-    """Refuse what cannot be an actuator, and warn of a model that the record does not support."""
+    """Refuse what cannot be an actuator, and a model that the record does not support."""
     if fit.error > 0.7:
         raise InputError(
             f"the position does not follow the command (the best fit is {fit.error:.0%} off): "
@@ -174,15 +177,15 @@ def _judge(fit: _Fit, test: _Test) -> None:
             f"the position is {fit.gain:.3g} times the command: give both in the same units, "
             "and with the same sign"
         )
-    if fit.error > POOR:
-        warn(
-            f"the fitted actuator is {fit.error:.0%} rms off the position: the record is noisy, "
-            "or the actuator was at a limit, or it needs a higher `order`"
+    if fit.smooth_error > POOR:
+        raise InputError(
+            f"the best fit is {fit.smooth_error:.0%} rms off the position, apart from noise: give "
+            "a test in which the actuator was at no limit, or a higher `order`"
         )
     frequency, power = signal.periodogram(test.u, 1 / test.dt, window="hann")
     low, high = frequency[np.searchsorted(np.cumsum(power) / power.sum(), [0.02, 0.98])]
     if high < 1.5 * low:
-        warn(
-            f"the command holds little but {frequency[power.argmax()]:.3g} Hz, so the fitted "
-            "actuator is right only there: use a chirp or noise"
+        raise InputError(
+            f"the command holds little but {frequency[power.argmax()]:.3g} Hz, which cannot tell a "
+            "delay from a lag: use a chirp or noise, or `frequency_response` for this frequency"
         )

@@ -18,8 +18,7 @@ import xarray as xr
 
 from hybridlab.errors import InputError, warn
 from hybridlab.files import check_writable
-from hybridlab.simulation.floors import Floors
-from hybridlab.simulation.recording import RecordedPart, Recording
+from hybridlab.simulation.recording import Floors, RecordedPart, Recording
 from hybridlab.stored import read_stored, write_stored
 
 HEADER, STEPS = "run.json", "steps.bin"

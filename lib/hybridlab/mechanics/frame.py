@@ -7,11 +7,11 @@ import numpy as np
 from scipy.linalg import block_diag, eigh
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_count
+from hybridlab.errors import InputError, check_count, check_number
 from hybridlab.mechanics.assembly import nonzero_terms, restoring_force
 from hybridlab.mechanics.element import make_elements
 from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.mechanics.shear_building import collapse, rayleigh
+from hybridlab.mechanics.shear_building import check_freedoms, collapse, rayleigh
 from hybridlab.units import G
 
 
@@ -61,9 +61,11 @@ class Frame:
             raise InputError(f"the design must be a FrameDesign(...), not {design!r}")
         self.heights = np.array(design.storey_heights, dtype=float)
         self.iterations = check_count("iterations", iterations)
+        check_number("iterations", iterations, 1, 1000)
         storeys, lines = range(len(design.storey_heights)), range(design.bays + 1)
         self._apex, self._storey_size = len(lines), 3 * len(lines) + 2
         self.size = self._storey_size * len(storeys)
+        check_freedoms("the frame", self.size)
         joints = np.array([[self._node(storey, line) for line in lines] for storey in storeys])
         apexes = np.array([self._node(storey, self._apex)[0] for storey in storeys])
         self.floors = joints[:, :, 0].mean(axis=1)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybridlab.errors import InputError, check_count, check_number, check_positive, warn
+from hybridlab.errors import InputError, check_count, check_number, check_positive
 from hybridlab.mechanics.materials import Steel, kent_park
 from hybridlab.mechanics.section import Materials, Section
 from hybridlab.mechanics.shear_building import LONGEST_MEMBER
+from hybridlab.mechanics.unit_slips import suspect_unit
 from hybridlab.units import INCH, KN, MM, MPA
 
 LENGTH_SCALE = 0.5
@@ -110,15 +111,12 @@ class FrameDesign:
             raise InputError(f"steel_yield is in Pa, such as 414e6, not {self.steel_yield:g}")
         if (longest := max(self.bay, *self.storey_heights)) > LONGEST_MEMBER:
             raise InputError(f"bay and storey_heights are in metres, and cannot be {longest:g}")
-        doubts = {
-            "floor_masses": (min(self.floor_masses) < 200, "in kg"),
-            "joint_gravity": (0 < self.joint_gravity < 500, "in N"),
-            "brace_area": (self.brace_area > 1, "in m²"),
-            "collapse_drift": (1 < self.collapse_drift <= 100, "a ratio, not a percentage"),
-        }
-        for name, (doubtful, units) in doubts.items():
-            if doubtful:
-                warn(f"{name}={getattr(self, name)} looks like a slip of units: it is {units}")
+        suspect_unit("the least of floor_masses", min(self.floor_masses), 200, np.inf, "kg")
+        suspect_unit("brace_area", self.brace_area, 0, 1, "m²")
+        if self.joint_gravity:
+            suspect_unit("joint_gravity", self.joint_gravity, 500, np.inf, "N")
+        if self.collapse_drift <= 100:  # a larger one is meant as no limit
+            suspect_unit("collapse_drift", self.collapse_drift, 0, 1, "m/m, not per cent")
 
     def materials(self) -> Materials:
         """The laws of the cover, the confined core and the bars."""

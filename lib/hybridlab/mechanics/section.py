@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hybridlab.errors import InputError, check_positive, warn
+from hybridlab.errors import InputError, check_positive
 from hybridlab.jit import jit
 from hybridlab.mechanics.materials import (
     STEEL_MEMORY,
@@ -16,6 +16,7 @@ from hybridlab.mechanics.materials import (
     steel_stress,
     unloading_line,
 )
+from hybridlab.mechanics.unit_slips import suspect_unit
 
 COVER_LAYERS, CORE_LAYERS, BAR_LAYERS = 5, 10, 3
 CONCRETE_LAYERS = 2 * COVER_LAYERS + CORE_LAYERS
@@ -58,8 +59,7 @@ class Section:
             raise InputError("the cover leaves the section no core")
         if len(self.bar_areas) != BAR_LAYERS or min(self.bar_areas[::2]) <= 0:
             raise InputError("bar_areas needs three layers, with steel at the bottom and the top")
-        if (largest := max(self.width, self.depth)) > 50:
-            warn(f"a section {largest:g} m across looks like a slip of units: it is in metres")
+        suspect_unit("a section's larger side", max(self.width, self.depth), 0, 50, "m")
         if min(self.bar_areas) < 0 or not sum(self.bar_areas) < self.width * self.depth:
             raise InputError(f"bar_areas are in m², and {self.bar_areas} do not fit the section")
 

@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from hybridlab.arrays import Array, check_series
-from hybridlab.errors import InputError, SimulationError, check_number, check_positive, warn
+from hybridlab.errors import InputError, SimulationError, check_number, check_positive
 from hybridlab.jit import jit
+from hybridlab.mechanics.unit_slips import suspect_unit
 
 LONGEST_MEMBER = 100.0  # m: a longer storey or bay was given in millimetres or centimetres
+MOST_FREEDOMS = 2000  # the matrices are dense, so a step's cost grows with their square
 
 
 class ShearBuilding:
@@ -64,6 +66,7 @@ class ShearBuilding:
         collapse_drift: float | None = 0.1,
     ) -> None:
         storeys = len(check_series("masses", np.atleast_1d(np.array(masses, dtype=object))))
+        check_freedoms("the building", storeys)
         self.masses = by_storey("masses", masses, storeys)
         self.stiffnesses = by_storey("stiffnesses", stiffnesses, storeys)
         self.heights = check_heights(heights, storeys)
@@ -80,10 +83,9 @@ class ShearBuilding:
         self.stiffness = self.dampers.T @ np.diag(self.stiffnesses) @ self.dampers
         self.periods = 2 * np.pi / np.sqrt(eigh(self.stiffness, self.mass, eigvals_only=True))
         self.damping = rayleigh(self.mass, self.stiffness, self.periods, self.damping_ratio)
-        if not 0.025 < self.periods[0] < 12:
-            warn(f"the first period is {self.periods[0]:.2g} s: are the units kg and N/m?")
-        if (drift := min(self.yield_forces / self.stiffnesses / self.heights)) < 3e-5:
-            warn(f"a storey yields at a drift ratio of {drift:.1g}: are yield_forces in N?")
+        suspect_unit("the first period", self.periods[0], 0.025, 12, "s, from kg and N/m")
+        drift = min(self.yield_forces / self.stiffnesses / self.heights)
+        suspect_unit("the drift at yield", drift, 3e-5, math.inf, "m/m, from yield_forces in N")
 
     def __repr__(self) -> str:
         yields = [force if force < math.inf else None for force in self.yield_forces.tolist()]
@@ -169,6 +171,15 @@ def by_storey(name: str, values: Any, storeys: int, unlimited: bool = False) -> 
             for value in np.broadcast_to(given, storeys)
         ]
     )
+
+
+def check_freedoms(name: str, size: int) -> None:
+    """Refuse a structure whose matrices would be too large to step with."""
+    if size > MOST_FREEDOMS:
+        raise InputError(
+            f"{name} has {size} degrees of freedom, and a simulation takes at most "
+            f"{MOST_FREEDOMS}: condense the model"
+        )
 
 
 def check_heights(values: Any, storeys: int) -> Array:

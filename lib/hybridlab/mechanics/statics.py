@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from hybridlab.arrays import Array, check_series
-from hybridlab.errors import InputError, SimulationError, check_number, warn
+from hybridlab.errors import InputError, SimulationError, check_number
 from hybridlab.jit import jit
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.materials import Concrete, Steel
 from hybridlab.mechanics.section import Materials, Section, section_response
+from hybridlab.mechanics.unit_slips import suspect_unit
 
 
 def cyclic_stress(material: Concrete | Steel, strains: ArrayLike) -> Array:
@@ -40,8 +41,7 @@ def cyclic_stress(material: Concrete | Steel, strains: ArrayLike) -> Array:
     else:
         fibres["cover"], fibres["area"][0] = material, 1
     history = check_series("strains", strains)
-    if (largest := np.abs(history).max()) > 0.5:
-        warn(f"a strain of {largest:g} looks like a slip of units: it is a ratio, not a percentage")
+    suspect_unit("the largest strain", np.abs(history).max(), 0, 0.5, "m/m, not per cent")
     return np.array([_carried(fibres, strain, 0.0, True)[0] for strain in history])
 
 

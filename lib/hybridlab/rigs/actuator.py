@@ -25,11 +25,23 @@ from hybridlab.errors import (
     check_positive,
     warn,
 )
-from hybridlab.rigs.controllers import Controller, check_controller, start_controller
-from hybridlab.rigs.linear import Stepped, System, check_system, static_gain
+from hybridlab.rigs.controllers import (
+    Controller,
+    Stepped,
+    System,
+    check_controller,
+    check_system,
+    start_controller,
+    static_gain,
+)
 from hybridlab.rigs.sensors import Sensor
 from hybridlab.simulation.compensators import Compensator, NoCompensation
-from hybridlab.simulation.substructure import Springs, Substructure
+from hybridlab.simulation.substructure import (
+    Springs,
+    Substructure,
+    capabilities,
+    check_substructure,
+)
 from hybridlab.units import MM
 
 # The noise of the damper's measured tests, and an assumed 16 bits over ±50 mm.
@@ -131,8 +143,7 @@ class Actuator:
         `actuator_command`, `actuator_position` (as measured) and `actuator_saturated`, and with a
         controller `controller_output`.
         """
-        if not callable(getattr(specimen, "step", None)):
-            raise InputError("the specimen needs a method step(deformation, dt)")
+        check_substructure("the specimen", specimen)
         if isinstance(compensator, type) or not (
             compensator is None or hasattr(compensator, "start")
         ):
@@ -181,9 +192,13 @@ class _Driven:
         if actuator.controller is not None:
             self.channels["controller_output"] = ("those of the plant's input", "controller output")
         self._own = len(self.channels)
-        for name, label in getattr(specimen, "channels", {}).items():
+        offers = capabilities(specimen)
+        for name, label in offers.channels.items():
             self.channels[f"specimen_{name}" if name in self.channels else name] = label
         self.readings = np.zeros(len(self.channels))
+        # A dashpot's law foretells its force only if it moves when it is told to.
+        late = actuator.delay or actuator.lag or actuator.plant or actuator.controller
+        self.power_law = None if late or compensator != NoCompensation() else offers.power_law
 
     def __getattr__(self, name: str) -> Any:
         """What the loop may ask of a substructure, the specimen answers. It has no `trial` here."""

@@ -12,15 +12,16 @@ import numpy as np
 import xarray as xr
 
 from hybridlab.arrays import Array
-from hybridlab.errors import warn
+from hybridlab.errors import SimulationError, warn
 from hybridlab.simulation.dashpots import ImplicitDashpots
 from hybridlab.simulation.integrators import KRAlpha
 from hybridlab.simulation.recording import Recording
 from hybridlab.simulation.substructure import Model
 
-ADDED_MASS_LIMIT = 0.02
-IMBALANCE_LIMIT = 0.05
-CHATTER_LIMIT = 0.3  # the rms change of a force in one step, over its rms
+ADDED_MASS_LIMIT, IMBALANCE_LIMIT = 0.02, 0.05  # at which a response can be a few per cent off
+GROSS = 3  # times either limit: the response is then simply wrong
+ROUGHNESS_LIMIT = 0.3  # the rms change of a force in one step, over its rms
+SHORT = 200  # steps: too few to tell a fault from a sudden start
 
 
 def added_mass_matrix(model: Model, method: KRAlpha, dt: float) -> Array:
@@ -49,26 +50,35 @@ def added_mass(recording: Recording, model: Model, integrator: Any) -> float:
     return float(added / max(inertial, elastic)) if added else 0.0
 
 
-def warn_if_spoiled(run: xr.Dataset, recording: Recording) -> None:
-    """Free vibrations are spared, since they are how one studies an integrator."""
+def judge(
+    run: xr.Dataset, recording: Recording, model: Model, integrator: Any, default_step: bool
+) -> list[SimulationError]:
+    """Note a finished run's `added_mass`, and return the error, if any, that rejects the run.
+
+    Whoever chose a step, perhaps to see what it does, is only warned that it is too coarse. Free
+    vibrations are spared even that, since they are how one studies an integrator.
+    """
+    dt = recording.attrs["dt"]
+    share = recording.attrs["added_mass"] = added_mass(recording, model, integrator)
     if not recording.histories["load"].any():
-        return
-    dt, share = run.attrs["dt"], run.attrs["added_mass"]
-    if share > ADDED_MASS_LIMIT:
-        warn(
-            f"the step of {dt:.3g} s and the bounds act as {100 * share:.1f} % more mass, which "
-            "spoils the answer: take a shorter step, or tighter bounds"
-        )
-    elif (imbalance := _own_imbalance(run, recording)) > IMBALANCE_LIMIT:
-        warn(
-            f"the step of {dt:.3g} s leaves {100 * imbalance:.0f} % of the energy unaccounted for, "
-            "which spoils the answer: take a shorter step, and see that the bounds hold"
-        )
-    elif names := [part.name for part in recording.parts if _chatters(run, part.name)]:
-        warn(
-            f"the force of {names[0]!r} chatters from step to step, which spoils it and the "
-            "accelerations: take a shorter step, and see that the bounds hold"
-        )
+        return []
+    if name := _chattering(run, recording):
+        fault, wrong = f"the force of {name!r} chatters from step to step", True
+    elif share > ADDED_MASS_LIMIT:
+        fault = f"the step of {dt:.3g} s and the bounds act as {100 * share:.1f} % more mass"
+        wrong = default_step and share > GROSS * ADDED_MASS_LIMIT
+    elif (lost := _own_imbalance(run, recording)) > IMBALANCE_LIMIT:
+        fault = f"the step of {dt:.3g} s leaves {100 * lost:.0f} % of the energy unaccounted for"
+        wrong = default_step and lost > GROSS * IMBALANCE_LIMIT and run.sizes["time"] > SHORT
+    else:
+        return []
+    fault += ", which spoils the answer: take a shorter dt, or bounds that fit the parts closely"
+    if driven := [part.name for part in recording.parts if "actuator_command" in part.channels]:
+        fault += f". Or the actuator of {driven[0]!r} is too late for so stiff a specimen"
+    if wrong:
+        return [SimulationError(fault, stopped_by="inaccuracy")]
+    warn(fault)
+    return []
 
 
 def _own_imbalance(run: xr.Dataset, recording: Recording) -> float:
@@ -79,10 +89,28 @@ def _own_imbalance(run: xr.Dataset, recording: Recording) -> float:
     return run.attrs["energy_imbalance"]
 
 
-def _chatters(run: xr.Dataset, name: str) -> bool:
-    """Only a part that takes in energy counts, since an idle one may show nothing but noise."""
-    if f"{name}_force" not in run or run.sizes["time"] < 100:
-        return False
-    force = run[f"{name}_force"].values
-    works = np.ptp(run[f"{name}_energy"].values) > 0.01 * np.ptp(run["input_energy"].values)
-    return works and np.sum(np.diff(force, axis=0) ** 2) > CHATTER_LIMIT**2 * np.sum(force**2)
+def _chattering(run: xr.Dataset, recording: Recording) -> str | None:
+    """The first part that works, and whose force is much rougher than the masses' motion."""
+    if run.sizes["time"] <= SHORT:
+        return None
+    momentum = recording.histories["velocity"] @ recording.mass
+    limit = max(ROUGHNESS_LIMIT, 2 * _roughness(momentum))
+    idle = 0.01 * np.ptp(run["input_energy"].values)
+    for name, *_ in recording.parts:
+        if f"{name}_force" in run and np.ptp(run[f"{name}_energy"].values) > idle:
+            force = run[f"{name}_force"].values
+            if _roughness(force) > limit and not _is_noise(force):
+                return name
+    return None
+
+
+def _is_noise(history: Array) -> bool:
+    """A sensor's white noise is part of the result. Its jumps, unlike a chatter's, do not recur."""
+    jumps = np.diff(history, axis=0)
+    echoes = [np.sum(jumps[lag:] * jumps[:-lag]) for lag in range(2, 10)]
+    return bool(np.abs(echoes).max() < 0.3 * np.sum(jumps**2))
+
+
+def _roughness(history: Array) -> float:
+    """The rms change in one step, over the rms."""
+    return float(np.linalg.norm(np.diff(history, axis=0)) / (np.linalg.norm(history) or 1))

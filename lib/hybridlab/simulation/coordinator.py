@@ -1,28 +1,34 @@
 """The one loop that runs every simulation, hybrid or purely numerical."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from hybridlab.arrays import Array, check_array
 from hybridlab.errors import InputError, SimulationError, check_positive, unwrap_interrupt, warn
-from hybridlab.laboratory.run_files import storable
-from hybridlab.laboratory.run_log import RunLog
-from hybridlab.simulation.accuracy import added_mass, warn_if_spoiled
-from hybridlab.simulation.floors import Shaking
+from hybridlab.simulation.accuracy import judge
+from hybridlab.simulation.dashpots import with_dashpots
 from hybridlab.simulation.integrators import Integrator, check_integrator
 from hybridlab.simulation.pacing import Pacer
-from hybridlab.simulation.parts import Usage, close_parts, describe, evidence
-from hybridlab.simulation.recording import RecordedPart, Recording
-from hybridlab.simulation.substructure import Model, Part
-from hybridlab.simulation.wiring import Wiring
+from hybridlab.simulation.parts import (
+    Usage,
+    Wiring,
+    check_parts,
+    check_watched,
+    close_parts,
+    describe,
+    evidence,
+)
+from hybridlab.simulation.recording import RecordedPart, Recording, Shaking, check_length, storable
+from hybridlab.simulation.substructure import Model, Part, capabilities
 from hybridlab.version import __version__
+
+Callback: TypeAlias = Callable[[], object]
+Observer: TypeAlias = Callable[[Recording], AbstractContextManager[Callback | None]]
 
 
 def simulate(
@@ -36,10 +42,9 @@ def simulate(
     velocity: ArrayLike = 0.0,
     paced: bool | str = False,
     late_limit: float = 0.0,
-    log: str | Path | None = None,
     close: bool = True,
     attrs: Mapping[str, Any] | None = None,
-    progress: bool = False,
+    observer: Observer | None = None,
 ) -> xr.Dataset:
     """Integrate M a + C v + R(u) = F, asking the parts for R once a step, in their order.
 
@@ -57,33 +62,32 @@ def simulate(
     displacement, velocity
         The initial state (m, m/s).
     paced
-        Start each step on a tick of the wall clock, `dt` apart. After a late step, "hold" goes on
-        at that pace and "stop" ends the run: use one of these for hardware. True, or "catch up",
-        fires the next steps without a pause until the run is back on the clock.
+        Start each step on a tick of the wall clock, `dt` apart. After a late step, True or "hold"
+        goes on at that pace, and "stop" ends the run. "catch up" fires the next steps without a
+        pause until the run is back on the clock, which is not for hardware.
     late_limit
         How late (s) a step may end before "stop" stops.
-    log
-        A new folder, to which the run is written as it goes. `open_run` opens it.
     close
         Call each substructure's `close()`, if it has one, after a run that reaches its end. With
         False the parts stay open for another run. A run that stops closes them in any case.
     attrs
         Your own notes on the run, which join its attributes.
-    progress
-        Show a progress bar.
+    observer
+        Given the run's `Recording`, it returns a context that lasts until the outcome is known.
+        What that context yields, unless None, is called after each step.
 
     Returns
     -------
     The histories `displacement` and `velocity`, and for each part `<name>_deformation`,
     `<name>_force` (of one device) and `<name>_<channel>`; the terms of `energy_balance`; and, if
-    paced, `step_time`, `wall_time` and `lateness`. It warns if the step or the bounds spoil them.
+    paced, `step_time`, `wall_time` and `lateness`. It warns if the step is too coarse for them.
 
     Raises
     ------
     SimulationError
-        When the run diverges or is late, or a part gives no finite force or raises this error
-        itself, as one does that collapses or hits a limit. Its `history` holds the steps before
-        that. Whatever else a part raises, and Ctrl-C, passes through and gains a `history` too.
+        When the run diverges, chatters or is late, or a part gives no finite force or raises this
+        error itself, as one does that collapses or hits a limit. Its `history` holds the steps
+        before that. Whatever else a part raises, and Ctrl-C, gains a `history` too.
 
     Examples
     --------
@@ -100,55 +104,73 @@ def simulate(
     dt, integrator = check_positive("dt", dt), check_integrator(integrator)
     if not isinstance(model, Model):
         raise InputError(f"the model must be a Model(mass, damping, stiffness), not {model!r}")
-    recording, wiring = _prepare(model, [parts] if isinstance(parts, Part) else parts, load, dt)
-    loads, u, v = (recording.histories[name] for name in ("load", "displacement", "velocity"))
+    parts = [parts] if isinstance(parts, Part) else parts
+    recording, wiring = _prepare(model, parts, load, dt)
+    u, v = recording.histories["displacement"], recording.histories["velocity"]
     u[0], v[0] = _initial("displacement", displacement, u), _initial("velocity", velocity, v)
     recording.attrs |= storable({"integrator": repr(integrator), **(attrs or {}), "dt": dt})
     pacer = None
     if paced:
-        pacer = Pacer(len(u), dt, paced if isinstance(paced, str) else "catch up", late_limit)
+        pacer = Pacer(len(u), dt, paced if isinstance(paced, str) else "hold", late_limit)
         recording.histories["timing"], recording.attrs["paced"] = pacer.timing, pacer.when_late
-    usage = Usage(wiring.parts, u[0])
-    writer = None if log is None else RunLog(log, recording)
+    usage = Usage(parts)
 
-    errors: list[BaseException] = []
-    try:
-        stepper = integrator.start(model, dt, u[0], v[0], loads[0], wiring.impose(0, u[0]))
-        recording.done, probe, steps = 1, wiring.probe, range(1, len(loads))
-        for i in tqdm(steps, unit="step") if progress else steps:
-            if pacer:
-                pacer.begin_step()
-            force = loads[i]
-            u[i] = command = stepper.predict(force, probe)
-            stepper.correct(force, wiring.impose(i, command))
-            v[i] = stepper.v
-            if pacer:
-                pacer.end_step(i)
-            recording.done = i + 1
-        if pacer:
-            pacer.wait()
-    except BaseException as error:
-        errors.append(unwrap_interrupt(error))
-
-    try:
+    with observer(recording) if observer else nullcontext() as callback:
+        errors: list[BaseException] = []
+        try:
+            integrator = _integrate(model, wiring, integrator, recording, pacer, callback)
+            usage.check_shared()
+        except BaseException as error:
+            errors.append(unwrap_interrupt(error))
         if close or errors:  # first of all, since a rig is waiting
-            errors += close_parts(wiring.parts)
+            errors += close_parts(parts)
+            if recording.done > 1:
+                usage.spend()
+        run = recording.dataset()
+        if not errors:
+            default_step = isinstance(load, Shaking) and load.default_step
+            errors += judge(run, recording, model, integrator, default_step)
         if errors:
             recording.attrs |= _explain(errors[0], recording.done * dt)
-        else:
-            recording.attrs["added_mass"] = added_mass(recording, model, integrator)
-    finally:
-        if writer:
-            writer.close()
-    run = recording.dataset()
-    usage.finish(u[max(recording.done - 1, 0)])
+    run.attrs |= recording.attrs
     if errors:
         for other in errors[1:]:
             warn(f"a part could not close: {other!r}")
         vars(errors[0])["history"] = run
         raise errors.pop(0)  # or this frame and the error would keep each other alive
-    warn_if_spoiled(run, recording)
     return run
+
+
+def _integrate(
+    model: Model,
+    wiring: Wiring,
+    integrator: Integrator,
+    recording: Recording,
+    pacer: Pacer | None,
+    callback: Callback | None,
+) -> Integrator:
+    """Fill in the recording from its initial state, and return the integrator that did it."""
+    loads, u, v = (recording.histories[name] for name in ("load", "displacement", "velocity"))
+    restoring, probe = wiring.impose(0, u[0]), wiring.probe
+    integrator = with_dashpots(integrator, wiring)  # only now has a remote part stated its law
+    recording.attrs["integrator"] = repr(integrator)
+    stepper = integrator.start(model, wiring.dt, u[0], v[0], loads[0], restoring)
+    recording.done = 1
+    for i in range(1, len(loads)):
+        if pacer:
+            pacer.begin_step()
+        force = loads[i]
+        u[i] = command = stepper.predict(force, probe)
+        stepper.correct(force, wiring.impose(i, command))
+        v[i] = stepper.v
+        if pacer:
+            pacer.end_step(i)
+        recording.done = i + 1
+        if callback:
+            callback()
+    if pacer:
+        pacer.wait()
+    return integrator
 
 
 def _prepare(
@@ -156,25 +178,36 @@ def _prepare(
 ) -> tuple[Recording, Wiring]:
     """Check the load and the parts, and make room for the histories."""
     size, floors, histories = len(model.mass), None, {}
+    check_parts(parts, size)
+    check_watched(parts)
+    recorded = [
+        RecordedPart(
+            str(part.name),
+            part.count,
+            len(part.coupling),
+            dict(capabilities(part.substructure).channels),
+        )
+        for part in parts
+    ]
+    width = 3 * size + sum(2 * part.size + len(part.channels) for part in recorded)
     if isinstance(load, Shaking):
+        check_length(len(load.ground), width)
         floors, histories["ground"] = load.floors, load.ground[:, None]
         load = -np.outer(load.ground, load.masses)
-    loads = np.require(check_array("load", load), requirements=["C", "W"])
+    loads = check_array("load", load)
     if loads.ndim != 2 or loads.shape[1] != size or not len(loads):
         raise InputError(f"load must be finite, with a row per step and {size} columns")
+    check_length(len(loads), width)
     wiring = Wiring(parts, size, len(loads), dt)
     histories |= {
-        "load": loads,
+        "load": np.require(loads, requirements=["C", "W"]),
         "displacement": np.zeros(loads.shape),
         "velocity": np.zeros(loads.shape),
         "deformation": wiring.deformations,
         "force": wiring.forces,
         "readings": wiring.readings,
     }
-    recorded, attrs = [], {"evidence": evidence(parts), "hybridlab_version": __version__}
-    for part in parts:
-        channels = dict(getattr(part.substructure, "channels", {}))
-        recorded.append(RecordedPart(str(part.name), part.count, len(part.coupling), channels))
+    attrs = {"evidence": evidence(parts), "hybridlab_version": __version__}
     attrs["parts"] = "\n".join(
         f"{part.name}: {part.count} × {describe(part.substructure)}" for part in parts
     )

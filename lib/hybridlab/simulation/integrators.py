@@ -237,7 +237,10 @@ class _NewmarkStepper:
             if reach * np.abs(change).max() <= self.TOLERANCE * np.abs(self.u).max():
                 return
             self.a = self.a + change
-        message = f"Newmark-β did not converge in {self.MAX_ITERATIONS} iterations"
+        message = (
+            f"Newmark-β did not converge in {self.MAX_ITERATIONS} iterations. A part is stiffer "
+            "than the model says, as a viscous damper is at rest: use MKRAlpha(), or a shorter step"
+        )
         raise SimulationError(message, stopped_by="divergence")
 
     def correct(self, load: Array, restoring: Array) -> None:

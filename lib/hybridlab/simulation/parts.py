@@ -1,39 +1,202 @@
-"""What a run does with its parts besides stepping them: it describes, checks and closes them."""
+"""What a run does with its parts: it wires, checks, describes and closes them."""
 
 import dataclasses
-import weakref
-import zlib
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from contextlib import suppress
 from numbers import Real
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array
-from hybridlab.errors import warn
-from hybridlab.simulation.substructure import Part
+from hybridlab.errors import InputError, SimulationError
+from hybridlab.jit import jit
+from hybridlab.simulation.substructure import Part, capabilities, is_substructure, layers
 
-# By the id of each living substructure that has run: its state when new, and its last deformation.
-_USED: dict[int, tuple[Any, Array]] = {}
+DIVERGED = 1e6  # m or rad: beyond any structure, yet far from overflow
+# By id, since not every object has a hash: those that hold the state of a run that is over.
+_SPENT: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
-def layers(substructure: Any) -> Iterator[Any]:
-    """The substructure, then the `specimen` that it drives, and so on inwards."""
-    for _ in range(8):  # a mock has a specimen at any depth
-        if not callable(getattr(substructure, "step", None)):
-            return
-        yield substructure
-        substructure = getattr(substructure, "specimen", None)
+def check_parts(parts: Sequence[Part], size: int) -> None:
+    """The parts must fit the model, and no history may overwrite another in the result."""
+    if not all(isinstance(part, Part) for part in parts):
+        raise InputError("each part must be a Part(name, substructure, coupling)")
+    if len({part.name for part in parts}) != len(parts) or not parts:
+        raise InputError("a simulation needs at least one part, each with its own name")
+    taken = {"input_energy", "kinetic_energy", "damping_energy", "energy_error"}
+    taken |= {"step_time", "wall_time"}
+    for part in parts:
+        if part.coupling.shape[1] != size:
+            raise InputError(f"the coupling of {part.name!r} must have {size} columns")
+        channels = capabilities(part.substructure).channels
+        for quantity in ("deformation", "force", "energy", "dof", *channels):
+            if (name := f"{part.name}_{quantity}") in taken:
+                raise InputError(f"two histories would be {name!r}: rename the part or its channel")
+            taken.add(name)
+
+
+class Wiring:
+    """Between the integrator and the parts: deformations go out, and forces come back.
+
+    It keeps the `deformations`, `forces` and `readings` of all parts, side by side.
+    """
+
+    def __init__(self, parts: Sequence[Part], size: int, steps: int, dt: float) -> None:
+        self.parts, self.dt = parts, dt
+        self.wires = []
+        widths = [len(capabilities(part.substructure).channels) for part in parts]
+        self.readings = np.zeros((steps, sum(widths)))
+        first = 0
+        for part, log in zip(parts, np.hsplit(self.readings, np.cumsum(widths)), strict=False):
+            rows = slice(first, first + len(part.coupling))
+            self.wires.append((part.substructure, rows, log if log.size else None))
+            first = rows.stop
+        self.scatter = np.vstack([part.coupling for part in parts]).copy(order="C")
+        self.gather = np.hstack([part.count * part.coupling.T for part in parts]).copy(order="C")
+        self.deformations, self.forces = np.zeros((steps, first)), np.zeros((steps, first))
+        self.restoring = np.zeros(size)
+        self.trials = [capabilities(part.substructure).trial for part in parts]
+
+    def impose(self, i: int, u: Array) -> Array:
+        """Take every part to step `i`, and return the restoring force until the next call."""
+        deformation, force = self.deformations[i], self.forces[i]
+        if not _multiply(self.scatter, u, deformation) < DIVERGED:
+            raise SimulationError("the displacements diverged", stopped_by="divergence")
+        for substructure, rows, log in self.wires:
+            answer = substructure.step(deformation[rows], self.dt)
+            if i == 0:
+                self._check(rows, answer)
+            force[rows] = answer
+            if log is not None:
+                log[i] = substructure.readings  # type: ignore[attr-defined]
+        if not _multiply(self.gather, force, self.restoring) < math.inf:
+            worst = np.abs(force).argmax()  # a NaN counts as the largest
+            name = self.parts[sum(rows.stop <= worst for _, rows, _ in self.wires)].name
+            raise SimulationError(f"the force of {name!r} is not finite", stopped_by="error")
+        return self.restoring
+
+    def _check(self, rows: slice, answer: ArrayLike) -> None:
+        """NumPy would spread one force over many deformations, and take None for NaN."""
+        given, due = 0 if answer is None else np.size(answer), rows.stop - rows.start
+        if given != due:
+            name = self.parts[[wire[1] for wire in self.wires].index(rows)].name
+            raise InputError(f"the step of {name!r} returned {given} forces for {due} deformations")
+
+    def probe(self, u: Array) -> Array:
+        """The restoring force at a trial displacement, which changes no part."""
+        forces = []
+        for part, trial in zip(self.parts, self.trials, strict=True):
+            if trial is None:
+                raise InputError(
+                    f"{part.name!r} has no `trial` method: like a specimen, it cannot be "
+                    "iterated on. Use an explicit integrator"
+                )
+            forces.append(trial(part.coupling @ u, self.dt))
+        return self.gather @ np.hstack(forces)
+
+
+@jit(fastmath={"reassoc"})
+def _multiply(matrix: Array, vector: Array, product: Array) -> float:
+    """Fill in the product, and return the length of `vector`: one call where NumPy needs two."""
+    for i in range(len(product)):
+        total = 0.0
+        for j in range(len(vector)):
+            total += matrix[i, j] * vector[j]
+        product[i] = total
+    square = 0.0
+    for j in range(len(vector)):
+        square += vector[j] ** 2
+    return math.sqrt(square)
+
+
+class Usage:
+    """Refuses a substructure that keeps a state, if it serves in two places or in a second run.
+
+    One keeps no state if it says that it is `stateless`, or if its attributes are mere numbers and
+    text that stepping leaves as they were.
+    """
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._uses = [(part.name, layer) for part in parts for layer in layers(part.substructure)]
+        self._before = {id(layer): dict(getattr(layer, "__dict__", {})) for _, layer in self._uses}
+        for name, layer in self._uses:
+            if id(layer) in _SPENT:
+                raise InputError(
+                    f"the substructure of {name!r} still has the state of an earlier run: make a "
+                    "new one for each run. To go on with it, give the earlier run close=False; if "
+                    "it keeps no state, give it the attribute stateless = True"
+                )
+        self.check_shared()
+
+    def check_shared(self) -> None:
+        """Before a run, and again after it, when a number may have changed."""
+        first: dict[int, str] = {}
+        for name, layer in self._uses:
+            if first.setdefault(id(layer), name) != name and self._remembers(layer):
+                raise InputError(
+                    f"{first[id(layer)]!r} and {name!r} are one and the same substructure: make "
+                    "one for each. If it keeps no state, give it the attribute stateless = True"
+                )
+
+    def spend(self) -> None:
+        """The run is over, and no other may start from the state that it left."""
+        for _, layer in self._uses:
+            if self._remembers(layer):
+                with suppress(TypeError):  # not every object can be referred to weakly
+                    _SPENT[id(layer)] = layer
+
+    def _remembers(self, layer: Any) -> bool:
+        if capabilities(layer).stateless:
+            return False
+        now = getattr(layer, "__dict__", None)
+        plain = now is not None and all(isinstance(each, Real | str) for each in now.values())
+        return not plain or now != self._before[id(layer)]
+
+
+def check_watched(parts: Sequence[Part]) -> None:
+    """Refuse a twin whose device the run does not step, if only inside a user's own wrapper."""
+    stepped = [layer for part in parts for layer in layers(part.substructure)]
+    for wrapper in [layer for layer in stepped if capabilities(layer).watched is None]:
+        stepped += getattr(wrapper, "__dict__", {}).values()
+    for part in parts:
+        for layer in layers(part.substructure):
+            watched = capabilities(layer).watched
+            if is_substructure(watched) and not any(watched is each for each in stepped):
+                raise InputError(
+                    f"{part.name!r} watches a device that is not in this run: give it the very "
+                    "substructure that the run steps, or that a wrapper holds as its `specimen`"
+                )
+
+
+def close_parts(parts: Sequence[Part]) -> list[BaseException]:
+    """Close every part, whatever the others raise, and return what they raised.
+
+    A wrapper that has `close` answers for its specimen.
+    """
+    closers, errors = {}, []
+    for part in parts:
+        for layer in layers(part.substructure):
+            if callable(close := capabilities(layer).close):
+                closers[id(layer)] = close
+                break
+    for close in closers.values():
+        try:
+            close()
+        except BaseException as error:
+            errors.append(error)
+    return errors
 
 
 def evidence(parts: Sequence[Part]) -> str:
     """What a run of these parts is evidence of. One that does not say may be a formula or a rig."""
     stated = {
-        str(getattr(layer, "evidence", "formula" if hasattr(layer, "watched") else "unstated"))
+        str(offers.evidence or ("unstated" if offers.watched is None else "formula"))
         for part in parts
-        for layer in layers(part.substructure)
+        for offers in map(capabilities, layers(part.substructure))
     }
     if "unstated" in stated:
         return "unstated"
@@ -62,93 +225,3 @@ def describe(thing: Any) -> str:
 def _is_settings(thing: Any) -> bool:
     """Whether it is a dataclass or a named tuple."""
     return dataclasses.is_dataclass(type(thing)) or hasattr(type(thing), "_fields")
-
-
-def close_parts(parts: Sequence[Part]) -> list[BaseException]:
-    """Close every part, whatever the others raise, and return what they raised.
-
-    A wrapper that has `close` answers for its specimen.
-    """
-    closed, errors = set(), []
-    for part in parts:
-        for layer in layers(part.substructure):
-            if not callable(getattr(layer, "close", None)):
-                continue
-            try:
-                if id(layer) not in closed:
-                    closed.add(id(layer))
-                    layer.close()
-            except BaseException as error:
-                errors.append(error)
-            break
-    return errors
-
-
-class Usage:
-    """Warns of a substructure that serves twice although it remembers, and of a twin left blind.
-
-    Whether one remembers shows in whether its attributes change, so springs may serve at will.
-    """
-
-    def __init__(self, parts: Sequence[Part], displacement: Array) -> None:
-        self._uses = [(part, layer) for part in parts for layer in layers(part.substructure)]
-        self._states = {id(layer): _state(layer) for _, layer in self._uses}
-        for part in parts:
-            start = part.coupling @ displacement
-            if any(self._jumps(layer, start) for layer in layers(part.substructure)):
-                warn(
-                    f"the substructure of {part.name!r} still has the state of an earlier run, and "
-                    "does not start where that one ended: make a new one for each run"
-                )
-        for part, layer in self._uses:
-            watched = getattr(layer, "watched", None)
-            if hasattr(watched, "step") and not self._steps(watched):
-                warn(
-                    f"{part.name!r} watches a device that is not in this run, so its readings "
-                    "will not change: give it the very substructure that the run steps"
-                )
-
-    def finish(self, displacement: Array) -> None:
-        """Note where the run ended."""
-        counts = Counter(id(layer) for _, layer in self._uses)
-        for part, layer in self._uses:
-            key = id(layer)
-            if counts.pop(key, 0) > 1 and _state(layer) != self._states[key]:
-                names = " and ".join(repr(p.name) for p, other in self._uses if other is layer)
-                warn(
-                    f"{names} are one and the same substructure, which keeps a state, so their "
-                    "forces are wrong: make one for each"
-                )
-            with suppress(TypeError):  # not every object can be referred to weakly
-                if key not in _USED:
-                    weakref.finalize(layer, _USED.pop, key, None)
-                new = _USED[key][0] if key in _USED else self._states[key]
-                _USED[key] = new, part.coupling @ displacement
-
-    def _jumps(self, layer: Any, start: Array) -> bool:
-        if id(layer) not in _USED:
-            return False
-        new, end = _USED[id(layer)]
-        continues = end.shape == start.shape and np.allclose(start, end, rtol=1e-6, atol=1e-12)
-        return self._states[id(layer)] != new and not continues
-
-    def _steps(self, device: Any) -> bool:
-        """Whether the device is in the run, if only inside a user's own wrapper."""
-        held = [layer for _, layer in self._uses]
-        for wrapper in [layer for layer in held if not hasattr(layer, "watched")]:
-            held += getattr(wrapper, "__dict__", {}).values()
-        return any(each is device for each in held)
-
-
-def _state(thing: Any, depth: int = 3) -> Any:
-    """A summary of the numbers within an object, which changes when they do."""
-    if isinstance(thing, np.ndarray):
-        return zlib.crc32(thing.tobytes())
-    if isinstance(thing, Real):
-        return repr(thing)  # as text, because NaN differs from itself
-    if not depth:
-        return None
-    if isinstance(thing, list | tuple | deque):
-        return len(thing), [_state(each, depth - 1) for each in list(thing)[-20:]]
-    members = thing if isinstance(thing, dict) else getattr(thing, "__dict__", {})
-    return [_state(each, depth - 1) for each in list(members.values())]

@@ -1,35 +1,77 @@
 """What the coordinator needs to know of a structure and its parts."""
 
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array, check_array
 from hybridlab.errors import InputError, check_count
+from hybridlab.mechanics.shear_building import check_freedoms
 
 
 class Substructure(Protocol):
     """Anything that answers a deformation with a restoring force: a model, a rig, a network.
 
-    `step` is called once per time step and cannot be taken back, as in a laboratory.
-    These extras are optional:
-
-    - `trial(deformation, dt)` answers like `step` but changes nothing. Implicit integrators
-      need it, which is why they cannot drive a specimen.
-    - `channels`, a mapping of name to (units, long name), and `readings`, their present values
-      in that order, are recorded after every step.
-    - `close()` is called when the run ends, however it ends, so that a rig can ramp down.
-    - `bounds`, or `bounds_at(speed)` if they depend on the speed, tell `shake` its `Bounds`.
-    - `evidence` is "formula", "emulated" or "measured".
-    - `specimen` is the substructure that this one drives, and `watched` the one that it watches.
-
-    To stop the run, as an interlock would, raise `SimulationError` with the reason.
+    `step` is called once per time step and cannot be taken back, as in a laboratory. To stop the
+    run, as an interlock would, raise `SimulationError` with the reason. All else that a
+    substructure may offer is optional, and listed in `Capabilities`.
     """
 
     def step(self, deformation: Array, dt: float) -> ArrayLike:
         """Move to `deformation` in `dt` seconds, and return the restoring force there."""
+
+
+class Capabilities(NamedTuple):
+    """The optional members of a substructure, and what stands for each one that it lacks."""
+
+    # Answers like `step` but changes nothing. Implicit integrators need it.
+    trial: Callable[[Array, float], ArrayLike] | None = None
+    # The (units, long name) of each of its `readings`, which are recorded after every step.
+    channels: Mapping[str, tuple[str, str]] = {}
+    # Called when the run ends, however it ends, so that a rig can ramp down.
+    close: Callable[[], object] | None = None
+    # What `shake` tells the integrator: its bounds, or those at a speed (m/s) if they vary.
+    bounds: "Bounds | None" = None
+    bounds_at: "Callable[[float], Bounds] | None" = None
+    # (C, α), if its force is C sign(v) |v|^α of its velocity over the step.
+    power_law: tuple[float, float] | None = None
+    # "formula", "emulated" or "measured".
+    evidence: str | None = None
+    # The substructure that this one drives, and the one whose readings it watches.
+    specimen: Any = None
+    watched: Any = None
+    # Whether it remembers nothing, and so may serve in many places and runs.
+    stateless: bool = False
+
+
+def capabilities(substructure: Any) -> Capabilities:
+    """What this substructure offers besides `step`."""
+    defaults = Capabilities._field_defaults.items()
+    return Capabilities(*(getattr(substructure, name, default) for name, default in defaults))
+
+
+def is_substructure(thing: Any) -> bool:
+    return callable(getattr(thing, "step", None))
+
+
+def check_substructure(name: str, thing: Any) -> Substructure:
+    """Return `thing` if it can step."""
+    if not is_substructure(thing):
+        hint = ": call its .substructure()" if hasattr(thing, "substructure") else ""
+        raise InputError(f"{name} needs a method step(deformation, dt){hint}")
+    return thing
+
+
+def layers(substructure: Any) -> Iterator[Any]:
+    """The substructure, then the `specimen` that it drives, and so on inwards."""
+    for _ in range(8):  # a mock has a specimen at any depth
+        if not is_substructure(substructure):
+            return
+        yield substructure
+        substructure = capabilities(substructure).specimen
 
 
 class Part:
@@ -60,13 +102,8 @@ class Part:
     def __init__(
         self, name: str, substructure: Substructure, coupling: ArrayLike, count: int = 1
     ) -> None:
-        if not callable(getattr(substructure, "step", None)):
-            hint = ": call its .substructure()" if hasattr(substructure, "substructure") else ""
-            raise InputError(
-                f"the substructure of {name!r} needs a method step(deformation, dt){hint}"
-            )
         self.name = name
-        self.substructure = substructure
+        self.substructure = check_substructure(f"the substructure of {name!r}", substructure)
         self.coupling = np.atleast_2d(check_array(f"the coupling of {name!r}", coupling))
         if self.coupling.ndim != 2:
             raise InputError(f"the coupling of {name!r} must be a finite matrix")
@@ -90,6 +127,7 @@ class Springs:
     """
 
     evidence = "formula"
+    stateless = True
 
     def __init__(self, stiffness: ArrayLike) -> None:
         self.stiffness = _matrix("stiffness", stiffness)
@@ -169,4 +207,5 @@ def _matrix(name: str, values: ArrayLike, size: int = 1) -> Array:
     array = check_array(name, values)
     if array.ndim > 2:
         raise InputError(f"{name} must be a matrix, and its shape is {array.shape}")
+    check_freedoms(name, max(array.shape, default=1))
     return array if array.ndim == 2 else np.diag(array if array.ndim else np.full(size, array))

@@ -3,6 +3,10 @@
 The side that connects sends eleven int32, once: how many displacements, velocities, accelerations,
 forces and times it commands, the same five counts for an answer, and a length. Every later message
 is that many float64. A request is a code and then the commanded values; an answer has no code.
+
+What follows the values is padding, which peers ignore. The protocol carries no time step, so
+`serve` ends the padding of its answers with a note for a `Remote`: a mark, its time step, and C and
+α if its part is a dashpot, or else zeros.
 """
 
 import socket
@@ -16,9 +20,11 @@ from numpy.typing import ArrayLike
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, SimulationError, check_count, check_number
 
-SET_TRIAL, COMMIT, GET_FORCE, END = 3, 5, 10, 99
+SET_TRIAL, COMMIT, GET_ALL, GET_FORCE, END = 3, 5, 6, 10, 99
 MEASUREMENTS, STIFFNESSES, DAMPING_AND_MASS = range(6, 12), (12, 13), (14, 15)
 USUAL_LENGTH, LONGEST = 256, 2**16  # values in a message
+MARK, NOTE_LENGTH = np.frombuffer(b"hybridlb", "<f8").item(), 4
+SAME_STEP = 1e-3  # the share by which the two sides' time steps may differ
 QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)  # on Linux only
 
 
@@ -48,8 +54,10 @@ class Link:
         self.length = USUAL_LENGTH
         self.hint = ""  # why the peer might hang up now, since the protocol cannot say
 
-    def send(self, *blocks: ArrayLike) -> None:
+    def send(self, *blocks: ArrayLike, note: tuple[float, ...] = ()) -> None:
         values, message = np.hstack(blocks), np.zeros(self.length, "<f8")
+        if note and len(values) + NOTE_LENGTH <= self.length:
+            message[-NOTE_LENGTH:] = MARK, *note
         message[: len(values)] = values
         self.write(message.tobytes())
 

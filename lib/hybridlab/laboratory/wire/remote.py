@@ -1,5 +1,6 @@
 """A substructure at the other end of a socket."""
 
+import math
 import socket
 import time
 from contextlib import suppress
@@ -7,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_count, check_positive
+from hybridlab.errors import InputError, check_count, check_number, check_positive
 from hybridlab.laboratory.wire import protocol as wire
 from hybridlab.laboratory.wire.protocol import Link, WireError, check_address
 from hybridlab.simulation.substructure import Bounds
@@ -17,7 +18,8 @@ class Remote:
     """A substructure that another program holds: `serve`, or OpenSees' `adapter` element.
 
     It connects at its first step. Each step sends the deformations, and waits for those reached
-    and their forces. The time step is not sent, and nothing is authenticated or encrypted.
+    and their forces. Nothing is authenticated or encrypted. If the other program is `serve` with
+    another time step, the first step stops the run.
 
     Parameters
     ----------
@@ -28,7 +30,8 @@ class Remote:
     timeout : float
         How long to wait for it to start listening, and then for each answer (s).
     commit : bool
-        End each step with a commit, as OpenFresco's servers expect. That kills an `adapter`.
+        Ask for all measurements and end each step with a commit, as OpenFresco's servers expect.
+        Either kills an `adapter`.
     bounds : Bounds, optional
         The most stiffness and damping that it can show, which `shake` needs.
 
@@ -63,8 +66,9 @@ class Remote:
     ) -> None:
         self.address, self.size = check_address(host, port, 1), check_count("size", size)
         self.timeout, self.commit = check_positive("timeout", timeout), commit
-        if bounds is not None:
-            self.bounds = Bounds(*bounds)
+        check_number("size", size, 1, (wire.LONGEST - wire.NOTE_LENGTH) // 2)
+        self.bounds = None if bounds is None else Bounds(*bounds)
+        self.power_law: tuple[float, float] | None = None  # until the server states one
         names = [f"position_{i + 1}" for i in range(size)] if size > 1 else ["actuator_position"]
         self.channels = dict.fromkeys(names, ("m or rad", "deformation reached"))
         self.readings = np.zeros(size)
@@ -83,8 +87,10 @@ class Remote:
                 raise WireError(f"a deformation is not finite, so {self._peer} was not moved")
             link = self._link or self._connect()
             link.send(wire.SET_TRIAL, deformation)
-            link.send(wire.GET_FORCE)
-            answer, link.hint = link.receive()[: 2 * self.size], ""
+            link.send(wire.GET_ALL if self.commit else wire.GET_FORCE)
+            message, link.hint = link.receive(), ""
+            answer = message[: 2 * self.size]
+            self._heed(message[-wire.NOTE_LENGTH :], dt)
             if not np.isfinite(answer).all():
                 raise WireError(f"the answer of {self._peer} is not finite: {answer}")
             if self.commit:
@@ -102,6 +108,17 @@ class Remote:
             with link.connection, suppress(WireError):
                 link.send(wire.END)
 
+    def _heed(self, note: Array, dt: float) -> None:
+        mark, served_dt, coefficient, exponent = note.tolist()
+        if mark != wire.MARK:
+            return
+        if not math.isclose(served_dt, dt, rel_tol=wire.SAME_STEP):
+            raise WireError(
+                f"{self._peer} steps its part by {served_dt:.6g} s, but this run's step is "
+                f"{dt:.6g} s: give both the same dt"
+            )
+        self.power_law = (coefficient, exponent) if coefficient > 0 and exponent > 0 else None
+
     def _connect(self) -> Link:
         deadline, n = time.monotonic() + self.timeout, self.size
         while self._link is None:
@@ -112,7 +129,7 @@ class Remote:
                 if not isinstance(error, ConnectionRefusedError) or time.monotonic() > deadline:
                     raise WireError(f"could not connect to {self._peer}: {error}") from error
                 time.sleep(0.05)  # it may still be starting
-        self._link.length = length = max(wire.USUAL_LENGTH, 2 * n)
+        self._link.length = length = max(wire.USUAL_LENGTH, 2 * n + wire.NOTE_LENGTH)
         self._link.hint = f". It has not answered yet: does it expect a size of {n}?"
         self._link.write(np.array([n, 0, 0, 0, 0, n, 0, 0, n, 0, length], "<i4").tobytes())
         return self._link

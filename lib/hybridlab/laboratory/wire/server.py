@@ -1,5 +1,6 @@
 """Offer a part to another program's integrator, such as OpenSees' through `genericClient`."""
 
+import math
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +13,9 @@ from hybridlab.arrays import Array, check_array, clock, labelled
 from hybridlab.errors import InputError, check_positive, warn
 from hybridlab.laboratory.wire import protocol as wire
 from hybridlab.laboratory.wire.protocol import WireError
-from hybridlab.simulation.parts import close_parts, evidence
-from hybridlab.simulation.substructure import Part
+from hybridlab.simulation.dashpots import power_law
+from hybridlab.simulation.parts import Usage, close_parts, evidence
+from hybridlab.simulation.substructure import Part, capabilities
 from hybridlab.version import __version__
 
 
@@ -39,7 +41,7 @@ def serve(
         device between two nodes, and `1` for a `Remote`. A client that iterates within a step is
         refused, unless the substructure has `trial`.
     dt : float
-        The client's time step (s), which the protocol does not carry.
+        The client's time step (s). A client that keeps another one is stopped at its first steps.
     stiffness : float or array_like
         What the client is told of one device's stiffness (N/m): a number or one for each
         deformation, or their matrix. A matrix of the nodal values' size is sent as it is.
@@ -81,6 +83,7 @@ def serve(
     session = _Session(part, check_positive("dt", dt), _nodal_stiffness(part, stiffness))
     address = wire.check_address(host, port, 0)
     timeout, wait = check_positive("timeout", timeout), check_positive("wait", wait)
+    usage = Usage([part])
     try:
         listener = socket.create_server(address)
     except OSError as error:
@@ -100,6 +103,8 @@ def serve(
     except BaseException as error:
         errors.append(error)
     errors += close_parts([part])
+    if len(session.steps) > 1:
+        usage.spend()
     run = session.history()
     for other in errors[1:]:
         warn(f"the part could not close: {other!r}")
@@ -109,9 +114,6 @@ def serve(
         raise errors[0]
     if session.outcome:
         warn(run.attrs.setdefault("outcome", session.outcome))
-    ticks = np.diff(session.times)
-    if len(ticks) and (tick := np.median(ticks)) and not np.isclose(tick, session.dt, 1e-3, 0):
-        warn(f"the client's time step was {tick:.4g} s, but the part was told {session.dt:.4g} s")
     return run
 
 
@@ -130,9 +132,14 @@ class _Session:
     def __init__(self, part: Part, dt: float, stiffness: Array) -> None:
         self.part, self.dt, self.stiffness = part, dt, stiffness
         self.substructure: Any = part.substructure
-        self.channels = dict(getattr(self.substructure, "channels", {}))
+        offers = capabilities(part.substructure)
+        self.channels, self.trial = dict(offers.channels), offers.trial
+        self.note = dt, 0.0, 0.0
+        if (law := power_law(part)) and part.coupling.size == 1:
+            self.note = dt, part.count * law[0] * abs(part.coupling.item()) ** (1 + law[1]), law[1]
         self.steps: list[Array] = []  # each is the deformations, the forces and the readings
-        self.times: list[float] = []  # the client's at each commit, if it sends them
+        self.time = math.nan  # the client's, if it sends its time and is in motion
+        self.times: list[float] = []  # that time at each step
         self.deformation = self.force = np.zeros(len(part.coupling))
         self.commits = False  # whether it ends its steps with a commit; if not, each trial is one
         self.pending = False  # whether a trial has come since the last commit
@@ -157,17 +164,20 @@ class _Session:
                 state, fresh, self.pending = message[1 : 1 + len(state)], True, True
                 if not np.isfinite(state).all():
                     raise WireError(f"the client's trial state is not finite: {state}")
+                # A static analysis, as for gravity, has no velocities, and its time is none.
+                moving = not sent[1] or state[n : 2 * n].any()
+                self.time = state[-1] if sent[4] and moving else math.nan
             elif code in wire.MEASUREMENTS:
                 if fresh:
                     self._try(self.part.coupling @ state[:n])
                 blocks = np.split(state, np.cumsum(sent)[:-1])
                 blocks[0] = self._reached(blocks[0])
                 blocks[3] = self.part.count * self.part.coupling.T @ self.force
-                link.send(*(block for block, count in zip(blocks, wanted, strict=True) if count))
+                asked = [block for block, count in zip(blocks, wanted, strict=True) if count]
+                link.send(*asked, note=self.note)
                 fresh = False
             elif code == wire.COMMIT:
                 self._commit(self.part.coupling @ state[:n])
-                self.times += state[len(state) - sent[4] :].tolist()
                 fresh = False
             elif code in (*wire.STIFFNESSES, *wire.DAMPING_AND_MASS) and n * n <= link.length:
                 link.send(self.stiffness.ravel("F") * (code in wire.STIFFNESSES))
@@ -196,8 +206,8 @@ class _Session:
         return sent, wanted
 
     def _try(self, deformation: Array) -> None:
-        if self.commits and hasattr(self.substructure, "trial"):
-            self.force = self._checked(self.substructure.trial(deformation, self.dt))
+        if self.commits and self.trial:
+            self.force = self._checked(self.trial(deformation, self.dt))
         elif not (self.commits and self.moves):
             self._move(deformation)
         elif (deformation != self.deformation).any():
@@ -211,10 +221,24 @@ class _Session:
         self.commits, self.pending, self.moves = True, False, 0
 
     def _move(self, deformation: Array) -> None:
+        self._check_clock()
         self.force = self._checked(self.substructure.step(deformation, self.dt))
         self.deformation, self.moves = deformation, self.moves + 1
         readings = self.substructure.readings if self.channels else ()
         self.steps.append(np.hstack([deformation, self.force, readings]))
+
+    def _check_clock(self) -> None:
+        """One odd step may be a clock that was reset. Two in a row are another time step."""
+        self.times.append(self.time)
+        if len(self.times) < 3:
+            return
+        first, second, third = self.times[-3:]
+        ticks = second - first, third - second
+        if all(tick > 0 and abs(tick / self.dt - 1) > wire.SAME_STEP for tick in ticks):
+            raise WireError(
+                f"the client's time step is {ticks[1]:.6g} s, but the part is stepped by "
+                f"{self.dt:.6g} s: give both the same dt"
+            )
 
     def _reached(self, u: Array) -> Array:
         """The nodal values, moved by however much the part's actuator missed its target."""

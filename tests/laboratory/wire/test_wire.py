@@ -57,14 +57,14 @@ class Client(socket.socket):
         with self.makefile("rb") as stream:
             return struct.unpack("<256d", stream.read(2048))[:count]
 
-    def trial(self, u, t=0.0):
-        self.tell(3, 0, u, 0, 0, 0, 0, t)
+    def trial(self, u, t=0.0, speed=1.0):
+        self.tell(3, 0, u, 0, speed, 0, 0, t)
 
-    def steps(self, *targets, dt=DT):
+    def steps(self, *targets, dt=DT, speed=1.0):
         for i, u in enumerate(targets):
-            self.trial(u, i * dt)
+            self.trial(u, i * dt, speed)
             self.ask(10, 2)
-            self.trial(u, i * dt)
+            self.trial(u, i * dt, speed)
             self.tell(5)
 
 
@@ -179,14 +179,76 @@ def test_a_failing_client_ends_the_run_with_its_history(mischief, cause):
     assert (specimen.moves, specimen.closed) == ([1, 2], 1)
 
 
-def test_a_client_that_just_leaves_or_keeps_another_clock_is_warned_of():
+def test_a_client_that_just_leaves_is_warned_of():
     server, port = served(Specimen())
-    with pytest.warns(UserWarning, match="client") as caught:  # noqa: PT031
+    with pytest.warns(UserWarning, match="client"):  # noqa: PT031
         with Client(port) as client:
-            client.steps(1.0, 2.0, 3.0, dt=0.02)
+            client.steps(1.0, 2.0, 3.0)
         assert "without the code for the end" in server.result(20).attrs["outcome"]
-    assert len(caught) == 2
-    assert any("0.02 s" in str(warning.message) for warning in caught)
+
+
+def test_an_element_on_another_clock_is_stopped_but_not_for_a_static_analysis():
+    server, port = served(Specimen())
+    with Client(port) as client:
+        client.steps(0.0, 0.0, 0.0, 0.0, dt=0.1, speed=0)
+        client.steps(1.0, 2.0, 3.0)
+        client.steps(4.0, 5.0, dt=0.02)
+        client.trial(6.0, 0.04)
+        client.tell(10)
+        stop_of(server, "time step is 0.02 s", 9)
+
+
+def test_a_remote_on_another_clock_stops_at_its_first_step():
+    building, record = hl.ShearBuilding([2e4], 8e7, 3.0), hl.load_record("Gilroy")[400:900]
+    server, port = served(hl.Viscous(3e5).substructure(), 1)
+    with pytest.raises(hl.SimulationError, match=r"at 0 s: .* by 0\.001 s, .* the same dt"):
+        hl.shake(building, record, [hl.Remote(HOST, port)])
+    assert server.result(20).sizes["time"] == 1
+
+
+@pytest.mark.parametrize(("coupling", "count"), [(1, 1), (-0.5, 3)])
+def test_a_viscous_damper_over_the_wire_is_the_damper_alone(coupling, count):
+    building, record = hl.ShearBuilding([2e4], 8e6, 3.0), 0.5 * hl.load_record("Gilroy")[600:800]
+    server, port = served(hl.Viscous(2e5, 0.3).substructure(), coupling, count)
+    far = hl.shake(building, record, [hl.Remote(HOST, port)], dt=DT)
+    near = hl.shake(
+        building, record, [hl.Part("d", hl.Viscous(2e5, 0.3).substructure(), coupling, count)]
+    )
+    assert near.dt < DT / 2
+    assert abs(server.result(20)["rig_force"].std() / near["d_force"].std() - 1) < 0.02
+    assert abs(abs(far["sway"]).max() / abs(near["sway"]).max() - 1) < 0.02
+
+
+def test_a_device_is_served_once():
+    server, port = served(specimen := Specimen(), 1)
+    shaken(hl.Remote(HOST, port))
+    server.result(20)
+    with pytest.raises(hl.InputError, match="earlier run"):
+        hl.serve(hl.Part("rig", specimen, 1), DT, 1, 0, wait=0.01)
+
+
+def test_a_committing_remote_asks_for_the_position_too():
+    def as_openfresco():
+        """Code 10 fills in only the force."""
+        connection, codes = listener.accept()[0], []
+        connection.settimeout(20)
+        with connection, connection.makefile("rb") as stream:
+            stream.read(44)
+            while message := stream.read(2048):
+                code, value = struct.unpack("<2d", message[:16])
+                codes.append(code)
+                if code == 3:
+                    u = value
+                elif code in (6, 10):
+                    connection.sendall(struct.pack("<2d2032x", u * (code == 6), 1000 * u))
+        return codes
+
+    with socket.create_server((HOST, 0)) as listener:
+        listener.settimeout(20)
+        server = ThreadPoolExecutor().submit(as_openfresco)
+        run = shaken(hl.Remote(*listener.getsockname(), commit=True))
+    assert server.result(20) == [3, 6, 5] * len(LOAD) + [99]
+    np.testing.assert_array_equal(run["rig_actuator_position"], run["displacement"][:, 0])
 
 
 @pytest.mark.parametrize(
@@ -217,6 +279,7 @@ def test_bad_settings_are_named():
             (lambda: hl.serve(part, DT, 1, 70000), "port"),
             (lambda: hl.serve(part, DT, 1, taken.getsockname()[1]), "cannot listen"),
             (lambda: hl.Remote(8090, HOST), "host"),
+            (lambda: hl.Remote(HOST, taken.getsockname()[1], 10**9), "size"),
             (lambda: hl.Remote(HOST, taken.getsockname()[1]).step(np.zeros(2), DT), "size 1"),
         ]:
             with pytest.raises(hl.InputError, match=cause):
@@ -240,7 +303,9 @@ def test_a_remote_with_bounds_is_a_storeys_device():
     building, record = hl.ShearBuilding([1e3], [1e6], [3.0]), hl.load_record("Ferndale")[800:830]
     server, port = served(hl.Springs(2e5), 1)
     remote = hl.Remote(HOST, port, bounds=hl.Bounds(2e5, 0))
-    far, near = (hl.shake(building, record, [device]) for device in (remote, hl.Springs(2e5)))
+    far, near = (
+        hl.shake(building, record, [device], dt=DT) for device in (remote, hl.Springs(2e5))
+    )
     np.testing.assert_array_equal(far["sway"], near["sway"])
     assert server.result(20).sizes["time"] == far.sizes["time"]
 

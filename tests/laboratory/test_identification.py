@@ -69,11 +69,13 @@ def test_what_is_no_actuator_is_refused(arguments, cause):
         hl.fit_actuator(*arguments)
 
 
-def test_one_sine_and_a_poor_fit_are_warned_of():
-    with pytest.warns(UserWarning, match="little but 2 Hz"):
+def test_one_sine_or_a_piston_at_its_limit_is_refused_but_noise_is_not():
+    with pytest.raises(hl.InputError, match="little but 2 Hz"):
         hl.fit_actuator(np.sin(4 * np.pi * T), np.sin(4 * np.pi * (T - 0.02)), DT, 1)
-    with pytest.warns(UserWarning, match="rms off"):
-        hl.fit_actuator(CHIRP, LATE + 4e-4 * NOISE, DT, 1)
+    with pytest.raises(hl.InputError, match="at no limit"):
+        hl.fit_actuator(CHIRP, LATE.clip(-1, 2e-4), DT, 1)
+    fitted = hl.fit_actuator(CHIRP, LATE + 4e-4 * NOISE, DT, 1)
+    assert (fitted.delay, fitted.lag) == pytest.approx((0.004, 0.02), abs=1e-3)
 
 
 def test_the_measured_chirp():

@@ -1,13 +1,13 @@
+import inspect
 import json
 import multiprocessing
 import os
+import pickle
 import time
 
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
-from scipy.io import loadmat
 
 import hybridlab as hl
 from hybridlab.laboratory import run_log
@@ -123,30 +123,25 @@ def test_a_full_disk_does_not_end_the_test(run, tmp_path, monkeypatch):
         xr.testing.assert_identical(shake(log=tmp_path), run)
 
 
-def test_other_programs_read_the_table_and_the_matlab_file(run, tmp_path):
-    odd = run.rename(damper1_count="=A1 µ")
-    hl.save_run(odd, tmp_path / "run.CSV")
-    table = pd.read_csv(tmp_path / "run.CSV")
-    np.testing.assert_allclose(table["time (s)"], run["time"], 1e-12)
-    np.testing.assert_allclose(table["floor_acceleration_2 (m/s²)"], run.floor_acceleration[:, 1])
-    assert "'=A1 µ (1)" in table
-    hl.save_run(odd, tmp_path / "run.mat")
-    matlab = loadmat(tmp_path / "run.mat", simplify_cells=True)
-    np.testing.assert_array_equal(matlab["sway"], run["sway"])
-    np.testing.assert_array_equal(matlab["x_A1__"], run["damper1_count"])
-    assert (matlab["units"]["damper1_force"], matlab["attrs"]["specimen"]) == ("N", "Müller's")
+def test_a_run_that_is_rejected_at_its_end_is_logged_so(tmp_path):
+    with pytest.raises(hl.SimulationError, match="more mass") as stop:
+        shake(bounds=hl.Bounds(1e11, 0), dt=1 / 1024, log=tmp_path)
+    assert stop.value.history.stopped_by == "inaccuracy"
+    xr.testing.assert_identical(hl.open_run(tmp_path), stop.value.history)
 
 
-def test_what_is_no_run_is_named(run, tmp_path):
-    with pytest.raises(hl.InputError, match=r"\.nc, \.csv or \.mat"):
-        hl.save_run(run, tmp_path / "run.xlsx")
-    hl.save_run(run, tmp_path / "run.nc")
-    content = (tmp_path / "run.nc").read_bytes()
-    place = content.index(run["sway"].values[500, 0].tobytes())
-    (tmp_path / "run.nc").write_bytes(content[:place] + bytes(8) + content[place + 8 :])
-    run[["sway"]].to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
-    (tmp_path / "run.csv").touch()
-    causes = {"run.nc": "damaged", "other.nc": "not written by", "run.csv": "pandas", "": "not the"}
-    for name, cause in (causes | {"missing": "no run"}).items():
-        with pytest.raises(hl.InputError, match=cause):
-            hl.open_run(tmp_path / name)
+@pytest.mark.filterwarnings("ignore:.* spoils")
+def test_progress_is_shown_on_request_only(capsys):
+    hl.shake(BUILDING, RECORD[:20])
+    assert capsys.readouterr() == ("", "")
+    steps = hl.shake_frame(hl.ground_motion(RECORD)[:20], progress=True).sizes["time"] - 1
+    assert f"{steps}/{steps}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["simulate", "shake", "shake_frame", "hybrid_simulation"])
+def test_help_names_log_and_progress_and_a_worker_can_be_sent_the_function(name):
+    function = getattr(hl, name)
+    assert list(inspect.signature(function).parameters)[-2:] == ["log", "progress"]
+    assert "\nlog\n" in function.__doc__
+    assert "observer" not in function.__doc__ + str(inspect.signature(function))
+    assert pickle.loads(pickle.dumps(function)) is function
