@@ -10,7 +10,7 @@ import pytest
 
 from hybridlab.compendium import report as reporting
 from hybridlab.compendium.report import AT_MOST, Report
-from hybridlab.files import CHANGED_VARIABLE, OUT_VARIABLE, read_csv
+from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE, read_csv
 
 DEFAULTS = {"load_N": 1200.0, "box": [1, 2], "by_floor": {"1": [2.0]}, "seed": 0}
 
@@ -81,3 +81,9 @@ def test_a_figures_source_is_plain_text_and_fits(notebook, tmp_path, source):
     assert re.sub(r"[\s\\]", "", label.get_text()) == re.sub(r"[\s\\]", "", source)
     assert plt.imread(tmp_path / "damper/fig01.png").shape[:2] == (600, 1200)
     assert (tmp_path / "damper/fig01.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_endless_source_loses_its_middle(notebook):
+    figure, _ = plt.subplots()
+    notebook().figure("fig01", figure, "A figure.", source=f"Record: {'w' * 5000}.dat")
+    assert re.fullmatch(r"Record: [w\n]{,300}…[w\n.dat]{,300}", figure.get_supxlabel())

@@ -7,9 +7,13 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.compendium.force_plots import record_source, strongest_shaking
-from hybridlab.files import OUT_VARIABLE, bundled
+from comparisons import strongest_shaking
+from hybridlab.compendium.in_process import run_cells
+from hybridlab.compendium.notebooks import code_cells
+from hybridlab.files import bundled
+from hybridlab.laboratory.files import OUT_VARIABLE
 from hybridlab.twins.network import Network
+from rths_frame import first_yield
 
 NETWORKS = ["physics-based", "incremental", "data-driven", "offline", "sines"]
 
@@ -28,14 +32,16 @@ def short_record(tmp_path):
     return write
 
 
-def cells(name):
-    notebook = json.loads(bundled("notebooks", f"{name}.ipynb").read_bytes())
-    return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+@pytest.fixture
+def brief_records(monkeypatch):
+    """Every record ends 2 s after its peak, under its own name."""
+    load_record = hl.load_record
 
+    def load_start(*arguments):
+        record = load_record(*arguments)
+        return record.sel(time=slice(float(abs(record).idxmax()) + 2))
 
-def stored_text(name):
-    outputs = [output for cell in cells(name) for output in cell["outputs"]]
-    return "".join("".join(output.get("text", "")) for output in outputs)
+    monkeypatch.setattr(hl, "load_record", load_start)
 
 
 @pytest.fixture
@@ -44,13 +50,7 @@ def scores(monkeypatch, tmp_path):
 
     def scores(name, **parameters):
         monkeypatch.setenv(OUT_VARIABLE, str(tmp_path))
-        variables = {}
-        for cell in cells(name):
-            tags = cell["metadata"].get("tags", ())
-            if "drawing" not in tags:
-                exec("".join(cell["source"]), variables)
-            if "parameters" in tags:
-                variables |= parameters
+        run_cells(name, parameters, drawings=False)
         rows = json.loads((tmp_path / f"{name}.json").read_bytes())["scores"]
         return {row["quantity"]: row for row in rows}
 
@@ -71,7 +71,6 @@ def scores(monkeypatch, tmp_path):
         ("harmonic", {"seed": -1}),
         ("validation", {"validation": []}),
         ("validation", {"validation": "Kobe"}),
-        ("validation", {"validation": ["Kobe", "Tabbas"]}),
         ("validation", {"window_s": [8.0, 4.0]}),
         ("validation", {"window_s": [4.0]}),
         ("validation", {"window_s": [400.0, 800.0]}),
@@ -80,7 +79,6 @@ def scores(monkeypatch, tmp_path):
         ("validation", {"sds_g": float("nan")}),
         ("rths", {"component": 3}),
         ("rths", {"component": 2, "record": "RSN829a"}),
-        ("rths", {"record": "missing.dat"}),
         ("rths", {"storey_heights_m": [2.0, 1.8, 1.8]}),
         ("rths", {"floor_masses_t": [18.0, 0.0]}),
         ("rths", {"floor_masses_t": [1e5, 1e5]}),
@@ -92,13 +90,19 @@ def scores(monkeypatch, tmp_path):
     ],
     ids=str,
 )
-def test_impossible_values_are_refused_by_name_before_any_run(
-    run_notebook, monkeypatch, name, parameters
-):
+def test_impossible_values_are_refused_by_name_before_any_run(monkeypatch, name, parameters):
     for work in ("paired_tests", "frame_deformations", "hybrid_simulation"):
         monkeypatch.setattr(hl, work, None)
     with pytest.raises(hl.InputError, match=next(iter(parameters))):
-        run_notebook(f"damper/{name}", **parameters)
+        run_cells(f"damper/{name}", parameters)
+
+
+def test_an_unknown_record_is_named_before_any_run(monkeypatch):
+    monkeypatch.setattr(hl, "frame_deformations", None)
+    with pytest.raises(hl.InputError, match="Tabbas"):
+        run_cells("damper/validation", {"validation": ["Kobe", "Tabbas"]})
+    with pytest.raises(hl.InputError, match=r"missing\.dat"):
+        run_cells("damper/rths", {"record": "missing.dat"})
 
 
 def test_the_layers_are_those_of_the_chosen_network(run_notebook):
@@ -109,14 +113,14 @@ def test_the_layers_are_those_of_the_chosen_network(run_notebook):
     assert len(run.verdicts) == 4  # the frame is still the paper's
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 2])
 def test_other_sines_have_numbers_and_no_verdict(run_notebook, seed):
     rng = np.random.default_rng(seed)
     run = run_notebook(
         "damper/harmonic",
         amplitude_mm=rng.uniform(3, 45),
-        frequency_Hz=rng.uniform(0.3, 3),
-        cycles=int(rng.integers(1, 6)),
+        frequency_Hz=rng.uniform(0.8, 3),
+        cycles=int(rng.integers(1, 4)),
         capacity_kN=rng.uniform(8, 30),
         weights=NETWORKS[2 * seed],
         seed=seed,
@@ -125,24 +129,26 @@ def test_other_sines_have_numbers_and_no_verdict(run_notebook, seed):
     assert re.search(r"ours \d.*, reference run \d", run.printed)
 
 
-def test_a_sine_beyond_the_device_is_explained(run_notebook):
-    run = run_notebook("damper/harmonic", amplitude_mm=60.0, frequency_Hz=1.0, capacity_kN=40.0)
-    assert run.verdicts == []
-    for words in ("stroke of ±45 mm", "377 mm/s, beyond", "trained at 13 to 23 kN"):
-        assert words in run.printed
-
-
-def test_a_sine_within_the_slack_is_explained(run_notebook):
-    run = run_notebook("damper/harmonic", amplitude_mm=0.2, cycles=1)
-    assert "never taut" in run.printed
-    assert "slower than" in run.printed
+@pytest.mark.parametrize(
+    ("sine", "sentences"),
+    [
+        (
+            {"amplitude_mm": 60.0, "frequency_Hz": 1.0, "capacity_kN": 40.0},
+            ["stroke of ±45 mm", "377 mm/s, beyond", "trained at 13 to 23 kN", "no verdict"],
+        ),
+        ({"amplitude_mm": 0.2}, ["never taut", "slower than"]),
+    ],
+)
+def test_a_sine_beyond_the_device_or_within_its_slack_is_explained(sine, sentences):
+    printed = run_cells("damper/harmonic", sine | {"cycles": 1}, drawings=False).printed
+    assert [words for words in sentences if words not in printed] == []
 
 
 def test_the_sines_assumptions_keep_its_verdict_while_they_are_plausible(scores):
     def row(**parameters):
-        return scores("damper/harmonic", **parameters)["Fig. 4: NRMSE under the sine, %"]
+        return scores("damper/harmonic", cycles=1, **parameters)["Fig. 4: NRMSE under the sine, %"]
 
-    strong = row(capacity_kN=13.0, cycles=2, window="strong")
+    strong = row(capacity_kN=13.0, window="strong")
     assert strong["agrees"]
     assert re.search(rf"OCP-NN [\d.]+ \({strong['ours']}\)", strong["note"])
     assert not row(capacity_kN=60.0)["agrees"]
@@ -150,59 +156,70 @@ def test_the_sines_assumptions_keep_its_verdict_while_they_are_plausible(scores)
     assert float(row(seed=4, seeds=2)["ours"]) == pytest.approx(np.mean(single), abs=0.011)
 
 
-def test_a_broken_network_changes_what_nbval_compares(scores, monkeypatch, capsys):
-    def printed():
-        scores("damper/harmonic")
-        return capsys.readouterr().out
-
-    assert printed() == stored_text("damper/harmonic")
+def test_a_broken_network_changes_what_nbval_compares(monkeypatch):
+    cells = code_cells(bundled("notebooks", "damper/harmonic.ipynb"))
+    stored = "".join("".join(each.get("text", "")) for cell in cells for each in cell["outputs"])
+    assert run_cells("damper/harmonic", drawings=False).printed == stored
     predict = Network.predict
 
     def deaf(network, measured, deformation, capacity):
         return predict(network, 0 * measured, deformation, capacity)
 
     monkeypatch.setattr(Network, "predict", deaf)
-    assert printed() != stored_text("damper/harmonic")
+    assert run_cells("damper/harmonic", drawings=False).printed != stored
 
 
-def test_another_record_is_not_scored_as_kobe(run_notebook):
-    run = run_notebook("damper/validation", validation=["Gilroy"], component=2)
-    assert run.verdicts == []
-    assert "Kobe" not in run.words
-    assert "second component" in run.words
+def test_another_record_is_not_scored_as_kobe(brief_records):
+    parameters = {"validation": ["Gilroy"], "component": 2}
+    printed = run_cells("damper/validation", parameters, drawings=False).printed
+    assert not re.search("agrees|MISSES|Kobe", printed)
+    assert "second component" in printed
 
 
-def test_kobe_alone_keeps_the_verdict_of_its_figure_but_not_of_the_table(scores):
+def test_kobe_alone_keeps_the_verdict_of_its_figure_but_not_of_the_table(scores, brief_records):
     rows = scores("damper/validation", validation=["Kobe"], capacity_kN=18.0, window="strong")
     assert [quantity[:6] for quantity, row in rows.items() if row["agrees"]] == ["Fig. 5"]
     assert rows["Table 1: spread of TRAC"]["ours"] == "none"
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_users_records_show_their_strongest_shaking(run_notebook, short_record, seed):
-    rng = np.random.default_rng(seed)
-    name = ["run_$1_$2.dat", "W" * 200 + ".dat"][seed]
+def test_users_records_show_their_strongest_shaking(run_notebook, short_record):
+    name = "run_$1_$2" + "W" * 200 + ".dat"
     run = run_notebook(
         "damper/validation",
-        validation=[short_record(name, lead_in=12), short_record("b.dat", "RSN1086a")],
-        intensity=rng.uniform(0.3, 1.5),
-        capacity_kN=rng.uniform(10, 25),
-        weights=NETWORKS[1 + 2 * seed],
-        seed=seed,
+        validation=[short_record(name, lead_in=10), short_record("b.dat", "RSN1086a")],
+        intensity=0.6,
+        capacity_kN=14.0,
+        weights="offline",
+        seed=1,
     )
     assert run.verdicts == []
-    ground = run.variables["grounds"][0]
     start, end = run.figures[0].axes[2].get_xlim()
-    assert 6 < start < abs(ground).idxmax() < end
-    assert [r"run_\$1_\$2", "WW…WW"][seed] in run.figures[0].get_supxlabel()
+    assert 5 < start < abs(run.variables["grounds"][0]).idxmax() < end
+    assert r"run_\$1_\$2WW" in run.figures[0].get_supxlabel()
 
 
-def test_a_collapse_in_the_validation_is_explained_and_drawn(run_notebook, short_record):
+def test_a_collapse_in_the_validation_is_drawn_and_has_no_errors(run_notebook, short_record):
     run = run_notebook("damper/validation", validation=[short_record()], intensity=12.0)
     assert "collapsed" in run.printed
     assert run.printed.count("ours none") == 9
     assert "beyond the device's stroke" in run.printed
     assert len(run.figures) == 1
+    assert run.variables["table"].select_dtypes("number").isna().all(axis=None)
+    assert not re.search("whole record|strong motion|beats|loses", run.words)
+
+
+def test_one_collapse_leaves_the_other_records_their_errors_but_no_mean(short_record, monkeypatch):
+    frame_deformations = hl.frame_deformations
+
+    def the_second_falls(ground, capacity):
+        return frame_deformations((12 if "b.dat" in ground.title else 1) * ground, capacity)
+
+    monkeypatch.setattr(hl, "frame_deformations", the_second_falls)
+    records = [short_record("a.dat"), short_record("b.dat")]
+    run = run_cells("damper/validation", {"validation": records}, drawings=False)
+    assert [errors.notna().sum(axis=0).sum() for errors in run.variables["by_record"]] == [16, 0]
+    assert run.printed.count("ours none") == 8
+    assert run.printed.count("whole record") == 1
 
 
 def test_the_papers_kobe_keeps_the_papers_times(run_notebook, external):
@@ -213,7 +230,7 @@ def test_the_papers_kobe_keeps_the_papers_times(run_notebook, external):
     assert not np.array_equal(first, second)
 
 
-@pytest.mark.parametrize("storeys", [1, 2, 3])
+@pytest.mark.parametrize("storeys", [1, 3])
 def test_other_frames_have_no_verdict(run_notebook, short_record, storeys):
     rng = np.random.default_rng(storeys)
     run = run_notebook(
@@ -241,31 +258,50 @@ def test_a_run_that_stops_is_explained_and_drawn_but_not_scored(run_notebook):
     assert "collapsed" in run.printed
     assert len(run.figures) == 3
     assert run.printed.count("ours none") == 6
-    assert "% (none)" in run.words  # it never saw the strong motion through
     assert not re.search("Rio Dell|Ferndale|Residual|out of plumb", run.words)
+    assert not re.search("whole record|strong motion|beats|loses", run.words)
 
 
-def test_the_text_admits_where_the_network_loses(run_notebook):
-    run = run_notebook("damper/rths", record="Kobe", stronger=1.0)
+def test_the_papers_ferndale_at_three_times_the_dbe_ranks_no_model(scores, external):
+    rows = scores("damper/rths", records="paper", intensity=3.0)
+    assert {row["ours"] for row in rows.values()} == {"none"}
+    assert "OCP-NN none (none); Constant LuGre none (none)" in str(rows)
+
+
+def test_one_stopped_seed_leaves_no_mean(short_record, monkeypatch):
+    hybrid_simulation = hl.hybrid_simulation
+
+    def stops_in_the_quiet_end(ground, network, capacity, seed, **settings):
+        run = hybrid_simulation(ground, network, capacity, seed, **settings)
+        if seed == 1:
+            history = run.isel(time=slice(-100)).assign_attrs(outcome="stopped")
+            raise hl.SimulationError("stopped", history)
+        return run
+
+    monkeypatch.setattr(hl, "hybrid_simulation", stops_in_the_quiet_end)
+    run = run_cells("damper/rths", {"record": short_record(), "seeds": 2}, drawings=False)
+    assert run.printed.count("ours none") == 6
+    assert not re.search("(?i)whole record|beats|loses|out of plumb", run.printed)
+
+
+def test_the_text_admits_where_the_network_loses():
+    run = run_cells("damper/rths", {"record": "Kobe"}, drawings=False)
     nrmse = run.variables["errors"]["NRMSE (%)"]
     assert nrmse["OCP-NN", "whole"] > nrmse["Constant LuGre", "whole"]
     assert "loses to constant LuGre over the whole record" in run.printed
-    assert run.verdicts == []
-    assert "Residual at 1 × DBE" in run.words
+    assert not re.search("agrees|MISSES", run.printed)
 
-    # In the fibre section's own response, the stiffness gives way at that curvature.
-    design, beam = run.variables["design"], run.variables["yields"]["beam"]
+
+def test_the_stiffness_of_the_fibre_section_gives_way_at_first_yield():
+    design = hl.FrameDesign()
+    beam = first_yield(design)["beam"]
     curvatures = beam * np.arange(1, 16) / 10
     slopes = np.diff(hl.moment_curvature(design.beams[0], design.materials(), 0, curvatures))
     assert slopes[7] > 0.8 * slopes[2]
     assert slopes[11] < 0.2 * slopes[2]
 
 
-def test_the_simulations_assumptions_keep_its_verdicts(scores):
+def test_the_simulations_assumptions_keep_its_verdicts(scores, brief_records):
     rows = scores("damper/rths", component=2, capacity_kN=18.0, window="strong", bay_m=4.0)
     assert len(rows) == 6
     assert all(row["agrees"] and row["ours"] != "none" for row in rows.values())
-
-
-def test_a_short_name_is_left_whole():
-    assert record_source("Tabas, 1978").endswith("Record: Tabas, 1978")

@@ -1,10 +1,18 @@
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import hybridlab as hl
+from hybridlab.compendium.in_process import run_cells
 
 
-def test_a_users_record_that_also_trains_is_not_called_unseen(run_notebook, tmp_path):
+def test_a_users_record_that_also_trains_is_not_called_unseen(run_notebook, tmp_path, monkeypatch):
+    def train(network, examples, recipe):  # nbval runs a real one, whose compilation is slow
+        return replace(network, training={"loss": [4e6]})
+
+    monkeypatch.setattr(type(hl.load_network()), "train", train)
     path = tmp_path / "run_$1_$2.dat"
     np.savetxt(path, np.sin(np.arange(400) / 8) * np.hanning(400))
     record = f"{path}, units=g, dt=0.01"
@@ -19,7 +27,7 @@ def test_a_users_record_that_also_trains_is_not_called_unseen(run_notebook, tmp_
     )
     assert "among the training records" in run.printed
     assert "outside the 13 to 23 kN" in run.printed
-    assert "unseen" not in run.words
+    assert not re.search("unseen|in view|lowered its loss", run.words)
     assert "neither trained on" not in run.words
     assert r"run_\$1_\$2" in run.words
 
@@ -36,9 +44,7 @@ def test_a_users_record_that_also_trains_is_not_called_unseen(run_notebook, tmp_
         ("seed", -1),
     ],
 )
-def test_an_impossible_value_is_refused_by_name_before_any_simulation(
-    run_notebook, monkeypatch, name, value
-):
+def test_an_impossible_value_is_refused_by_name_before_any_simulation(monkeypatch, name, value):
     monkeypatch.setattr(hl, "training_deformations", None)
     with pytest.raises(hl.InputError, match=name):
-        run_notebook("damper/training", **{name: value})
+        run_cells("damper/training", {name: value})

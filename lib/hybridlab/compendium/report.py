@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from hybridlab.arrays import Evidence
 from hybridlab.compendium.style import as_text, use_style
 from hybridlab.errors import InputError, check_choice, check_count, check_number, check_positive
-from hybridlab.files import CHANGED_VARIABLE, OUT_VARIABLE, atomic_write, bundled, write_csv
+from hybridlab.files import atomic_write, bundled
+from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE, write_csv
 
 # Other values of these still make the paper's case: it states no seed, and its records are either.
 FREE = ("seed", "records")
@@ -197,8 +198,10 @@ def _same(value: Any, stored: Any) -> bool:
 def _print_source(figure: Figure, source: str) -> None:
     """As plain text in the lower right corner, on as many lines as the figure's width needs."""
     label = figure.supxlabel("", x=0.995, ha="right", fontsize=8, color="#555555")
+    if len(source) > 500:  # a record's name can be of any length
+        source = f"{source[:250]}…{source[-250:]}"
     lines = source.replace(r"\$", "$").splitlines()  # it may have been through `as_text`
-    for width in range(min(len(source), 300), 0, -4):
+    for width in range(len(source), 0, -4):
         wrapped = (textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
         label.set_text(as_text("\n".join(wrapped)))
         if label.get_window_extent().width <= 0.97 * figure.bbox.width:
