@@ -32,6 +32,11 @@ def network_name(network: Network) -> str:
     return names.get(network.kind, f"{network.kind.capitalize()} OCP-NN")
 
 
+def has_lugre_layer(network: Network) -> bool:
+    """Without one, what a prediction gives as `sigma0` is the slope of its force."""
+    return network.kind not in ("data-driven", "offline")
+
+
 def ranking(errors: pd.DataFrame, windows: Mapping[str, str] = WINDOWS) -> str:
     """Say whether the network, which is the first model, beats the best of the others."""
     nrmse = errors[NRMSE].dropna().groupby("Window", sort=False)
@@ -42,7 +47,7 @@ def ranking(errors: pd.DataFrame, windows: Mapping[str, str] = WINDOWS) -> str:
         for verb, where in (("beats", won), ("loses to", lost))
         if where
     ]
-    return f"The network {', but '.join(outcomes)}."
+    return f"In this run the network {', but '.join(outcomes)}."
 
 
 def scored(style: Style, errors: pd.DataFrame, model: str) -> Style:
@@ -64,7 +69,7 @@ def errors_legend(
         loc="outside upper center",
         ncols=3 if len(labels) == 3 else 2,
         columnspacing=1.2,
-        title=title if stop is None else f"The run stopped at {stop:.2f} s, so it has no errors",
+        title=title if stop is None else f"The run stopped at {stop:.2f} s, and is not scored",
         title_fontsize=9,
     )
 

@@ -84,6 +84,6 @@ def test_a_figures_source_is_plain_text_and_fits(notebook, tmp_path, source):
 
 
 def test_an_endless_source_loses_its_middle(notebook):
-    figure, _ = plt.subplots()
+    figure, _ = plt.subplots(figsize=(12, 1.5))
     notebook().figure("fig01", figure, "A figure.", source=f"Record: {'w' * 5000}.dat")
     assert re.fullmatch(r"Record: [w\n]{,300}…[w\n.dat]{,300}", figure.get_supxlabel())

@@ -195,10 +195,13 @@ def test_users_records_show_their_strongest_shaking(run_notebook, short_record):
     assert run.verdicts == []
     start, end = run.figures[0].axes[2].get_xlim()
     assert 5 < start < abs(run.variables["grounds"][0]).idxmax() < end
+    assert "sigma" not in run.words  # this network has no LuGre layer
+    gains = [np.diff(each["NRMSE (%)"][:, "whole"])[0] for each in run.variables["by_record"]]
+    assert f"records: {np.mean(gains):.2f} ± {np.ptp(gains) / 2:.2f}" in run.printed
     assert r"run_\$1_\$2WW" in run.figures[0].get_supxlabel()
 
 
-def test_a_collapse_in_the_validation_is_drawn_and_has_no_errors(run_notebook, short_record):
+def test_a_collapse_in_the_validation_is_drawn_but_not_scored(run_notebook, short_record):
     run = run_notebook("damper/validation", validation=[short_record()], intensity=12.0)
     assert "collapsed" in run.printed
     assert run.printed.count("ours none") == 9
