@@ -13,6 +13,7 @@ from hybridlab.compendium.force_scores import METRICS, WINDOWS
 from hybridlab.compendium.report import require
 from hybridlab.compendium.style import Style
 from hybridlab.errors import naming
+from hybridlab.twins.architecture import PhysicsBased
 from hybridlab.twins.network import Network
 
 NRMSE = METRICS[0]
@@ -34,7 +35,7 @@ def network_name(network: Network) -> str:
 
 def has_lugre_layer(network: Network) -> bool:
     """Without one, what a prediction gives as `sigma0` is the slope of its force."""
-    return network.kind not in ("data-driven", "offline")
+    return isinstance(network.layer, PhysicsBased)
 
 
 def ranking(errors: pd.DataFrame, windows: Mapping[str, str] = WINDOWS) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
+from comparisons import has_lugre_layer
 from hybridlab.compendium.style import GREY, INK, RED, YELLOW
 from hybridlab.compendium.symbols import (
     LEARNED,
@@ -19,7 +20,8 @@ from hybridlab.compendium.symbols import (
     line,
 )
 from hybridlab.mechanics.frame_design import FrameDesign
-from hybridlab.twins.network import LSTMS, WITH_LUGRE, Network
+from hybridlab.twins.architecture import LSTMS
+from hybridlab.twins.network import Network
 
 
 def _frame(ax: Axes, design: FrameDesign, left: float, base: float, scale: float) -> None:
@@ -150,7 +152,7 @@ def draw_layers(ax: Axes, network: Network) -> None:
         arrow(ax, [(30.5, y), (35.5 if watches else 44.5, y)])
     for start, end in ((57.5, 61.5), (74.5, 78.2)):
         arrow(ax, [(start, 19), (end, 19)])
-    outputs = (r"$\sigma_0$", r"$\sigma_1$") if network.kind in WITH_LUGRE else ("$F$", "slope")
+    outputs = (r"$\sigma_0$", r"$\sigma_1$") if has_lugre_layer(network) else ("$F$", "slope")
     for y, name in zip((22, 16), outputs, strict=True):
         arrow(ax, [(89.8, y), (94.5, y)], color=RED)
         label(ax, 95, y, name, color=RED, ha="left")

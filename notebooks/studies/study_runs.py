@@ -9,7 +9,7 @@ import xarray as xr
 from hybridlab.compendium.report import require
 from hybridlab.compendium.style import as_text
 from hybridlab.errors import SimulationError
-from hybridlab.experiments.pipeline import CAPACITIES
+from hybridlab.experiments.device_tests import CAPACITIES
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.units import KN, MM
 

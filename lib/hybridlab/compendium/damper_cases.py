@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from hybridlab.compendium.report import require_positive
 from hybridlab.errors import InputError, check_choice, check_count
+from hybridlab.experiments.device_tests import CAPACITIES
 from hybridlab.experiments.earthquake import DT
-from hybridlab.experiments.pipeline import CAPACITIES
 from hybridlab.laboratory.records.catalogue import EDITIONS, ORIGINALS
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.twins.network import Network
