@@ -45,8 +45,8 @@ class SimulationError(RuntimeError):
     history : xarray.Dataset
         The run's result, up to the step before.
     stopped_by : str
-        The kind of stop: "collapse", "divergence", "lateness", "error", or "interlock" if the part
-        that raised it named none. The history has the same attribute.
+        The kind of stop: "collapse", "divergence", "inaccuracy", "lateness", "error", or
+        "interlock" if the part that raised it named none. The history has the same attribute.
 
     Examples
     --------

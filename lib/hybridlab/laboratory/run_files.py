@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from hybridlab.files import atomic_write
 from hybridlab.laboratory.files import write_csv
 from hybridlab.laboratory.netcdf import read_netcdf, write_netcdf
 from hybridlab.laboratory.run_log import HEADER, STEPS, read_log
+from hybridlab.simulation.recording import storable
 from hybridlab.stored import VERSIONS, check_version
 
 STAMP = {"format": "hybridlab run", "format_version": VERSIONS["run"]}
@@ -96,25 +96,6 @@ def open_run(path: str | Path) -> xr.Dataset:
     check_version(path, "run", run.attrs.pop("format_version", None))
     run.attrs = {name.removeprefix(_OWN): value for name, value in run.attrs.items()}
     return run
-
-
-def storable(attrs: Mapping[Any, Any]) -> dict[str, Any]:
-    """Attributes as plain numbers and text, which every format can hold."""
-
-    def plain(value: Any) -> Any:
-        if getattr(value, "shape", None) == ():
-            value = value.item()
-        if isinstance(value, Integral) and not isinstance(value, bool) and abs(int(value)) < 2**63:
-            return int(value)
-        if (
-            isinstance(value, Real)
-            and not isinstance(value, Integral)
-            and np.isfinite(float(value))
-        ):
-            return float(value)
-        return str(value)
-
-    return {str(name): plain(value) for name, value in attrs.items()}
 
 
 def _stamped(run: xr.Dataset) -> dict[str, Any]:

@@ -1,1 +1,0 @@
-from hybridlab.simulation.metrics import frequency_response  # noqa: F401

@@ -1,1 +1,0 @@
-from hybridlab.simulation.metrics import deviation, equivalent_delay, tracking  # noqa: F401
