@@ -1,5 +1,7 @@
 """The buckling paper's prototype, its substructures, and the architecture of its rig."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
@@ -8,19 +10,59 @@ from hybridlab.compendium.style import BLUE, GREY, INK, RED, YELLOW
 from hybridlab.compendium.symbols import (
     NUMERICAL,
     PHYSICAL,
+    Point,
     arrow,
     box,
     canvas,
-    dashpot,
     ground,
     label,
     line,
-    rotational_spring,
-    support,
-    turning_arrow,
 )
 
 LEFT, RIGHT = 14.0, 70.0  # the supports, on a sheet 100 wide
+
+
+def turning_arrow(ax: Axes, centre: Point, radius: float, color: str = INK) -> None:
+    """A positive, anticlockwise rotation."""
+    angle = np.radians(np.linspace(25, 155, 8))
+    arrow(ax, centre + radius * np.column_stack([np.cos(angle), np.sin(angle)]), color=color)
+
+
+def support(ax: Axes, x: float, y: float, roller: bool = False) -> None:
+    """A pin, on rollers if asked."""
+    ax.fill([x, x - 2, x + 2], [y, y - 3.6, y - 3.6], fc="white", ec=INK, lw=0.8)
+    ax.plot(x, y, "o", ms=3.5, mfc="white", mec=INK, mew=0.8, zorder=6)
+    floor = y - (4.9 if roller else 3.6)
+    if roller:
+        ax.plot([x - 1.2, x + 1.2], [y - 4.25] * 2, "o", ms=3.2, mfc="white", mec=INK, mew=0.7)
+    ground(ax, (x - 3.2, floor), (x + 3.2, floor))
+
+
+def rotational_spring(ax: Axes, x: float, y: float, side: int, color: str = INK) -> None:
+    """A spiral from the joint to a fixed point above it, on its left (−1) or right (+1)."""
+    turn = np.linspace(0, 1, 150)
+    angle, radius = 4.5 * np.pi * turn, 0.5 + 2.7 * turn
+    spiral = np.column_stack([x - side * radius * np.cos(angle), y + radius * np.sin(angle)])
+    line(ax, [*spiral, (x + side * 4.5, y + 3.2)], color=color)
+    start, end = ((x + side * 4.5, y + 3.2 + side * offset) for offset in (-1.8, 1.8))
+    ground(ax, start, end, depth=0.9)
+
+
+def dashpot(ax: Axes, left: float, right: float, y: float, color: str = INK) -> None:
+    middle = (left + right) / 2
+    strokes: Sequence[Sequence[Point]] = [
+        [(left, y), (middle, y)],
+        [(middle, y - 1), (middle, y + 1)],
+        [
+            (middle - 1.6, y + 1.5),
+            (middle + 1.6, y + 1.5),
+            (middle + 1.6, y - 1.5),
+            (middle - 1.6, y - 1.5),
+        ],
+        [(middle + 1.6, y), (right, y)],
+    ]
+    for stroke in strokes:
+        line(ax, stroke, color=color)
 
 
 def _surroundings(ax: Axes, y: float, color: str = INK) -> None:

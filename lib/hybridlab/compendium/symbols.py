@@ -1,6 +1,5 @@
-"""Boxes, arrows and the symbols of structural mechanics."""
+"""Boxes, arrows and hatched ground, for the schematics of both papers."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,12 +42,6 @@ def arrow(ax: Axes, points: Any, heads: str = "-|>", color: str = INK) -> None:
     ax.add_patch(FancyArrowPatch(path=Path(points), **style))  # type: ignore[arg-type]
 
 
-def turning_arrow(ax: Axes, centre: Point, radius: float, color: str = INK) -> None:
-    """A positive, anticlockwise rotation."""
-    angle = np.radians(np.linspace(25, 155, 8))
-    arrow(ax, centre + radius * np.column_stack([np.cos(angle), np.sin(angle)]), color=color)
-
-
 def ground(ax: Axes, start: Point, end: Point, depth: float = 1.2) -> None:
     """A fixed surface, hatched on its right as seen from `start` towards `end`."""
     span = np.subtract(end, start)
@@ -59,40 +52,3 @@ def ground(ax: Axes, start: Point, end: Point, depth: float = 1.2) -> None:
     # One line, broken by NaN between the strokes, draws faster than a line for each.
     strokes = np.stack([feet, feet + slant, np.full_like(feet, np.nan)], axis=1)
     line(ax, strokes.reshape(-1, 2), linewidth=0.45)
-
-
-def support(ax: Axes, x: float, y: float, roller: bool = False) -> None:
-    """A pin, on rollers if asked."""
-    ax.fill([x, x - 2, x + 2], [y, y - 3.6, y - 3.6], fc="white", ec=INK, lw=0.8)
-    ax.plot(x, y, "o", ms=3.5, mfc="white", mec=INK, mew=0.8, zorder=6)
-    floor = y - (4.9 if roller else 3.6)
-    if roller:
-        ax.plot([x - 1.2, x + 1.2], [y - 4.25] * 2, "o", ms=3.2, mfc="white", mec=INK, mew=0.7)
-    ground(ax, (x - 3.2, floor), (x + 3.2, floor))
-
-
-def rotational_spring(ax: Axes, x: float, y: float, side: int, color: str = INK) -> None:
-    """A spiral from the joint to a fixed point above it, on its left (−1) or right (+1)."""
-    turn = np.linspace(0, 1, 150)
-    angle, radius = 4.5 * np.pi * turn, 0.5 + 2.7 * turn
-    spiral = np.column_stack([x - side * radius * np.cos(angle), y + radius * np.sin(angle)])
-    line(ax, [*spiral, (x + side * 4.5, y + 3.2)], color=color)
-    start, end = ((x + side * 4.5, y + 3.2 + side * offset) for offset in (-1.8, 1.8))
-    ground(ax, start, end, depth=0.9)
-
-
-def dashpot(ax: Axes, left: float, right: float, y: float, color: str = INK) -> None:
-    middle = (left + right) / 2
-    strokes: Sequence[Sequence[Point]] = [
-        [(left, y), (middle, y)],
-        [(middle, y - 1), (middle, y + 1)],
-        [
-            (middle - 1.6, y + 1.5),
-            (middle + 1.6, y + 1.5),
-            (middle + 1.6, y - 1.5),
-            (middle - 1.6, y - 1.5),
-        ],
-        [(middle + 1.6, y), (right, y)],
-    ]
-    for stroke in strokes:
-        line(ax, stroke, color=color)
