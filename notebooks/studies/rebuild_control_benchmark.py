@@ -1,4 +1,4 @@
-"""Run two controllers on 20 perturbed plants in each of the control benchmark's four cases.
+"""Run two controllers on the control benchmark's nominal plant, and 20 others, in each case.
 
 It needs the benchmark's record (`hybridlab fetch`), and takes about eight minutes of one core.
 """
@@ -6,13 +6,14 @@ It needs the benchmark's record (`hybridlab fetch`), and takes about eight minut
 import pandas as pd
 
 from hybridlab.compendium.control_benchmark import InverseAndPI, evaluate
-from hybridlab.files import bundled
+from hybridlab.compendium.notebooks import to_rebuild
 
+TABLE = to_rebuild("control-benchmark.csv")
 CONTROLLERS = {
     "inverse": InverseAndPI(proportional=0, integral=0),
     "inverse and PI": InverseAndPI(),
 }
 
-tables = {name: evaluate(controller, plants=20) for name, controller in CONTROLLERS.items()}
+tables = {name: evaluate(controller, range(21)) for name, controller in CONTROLLERS.items()}
 table = pd.concat(tables, names=["controller"]).reset_index("controller").round(3)
-table.to_csv(bundled("data", "control-benchmark.csv"), index=False, lineterminator="\n")
+table.to_csv(TABLE, index=False, lineterminator="\n")

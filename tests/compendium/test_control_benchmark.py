@@ -62,6 +62,6 @@ def test_a_run_that_stops_has_its_reason_and_a_bug_is_raised():
 
 
 def test_the_offered_controller_is_robust_in_the_stored_runs():
-    table = benchmark.stored_results().query("controller == 'inverse and PI'")
+    table = benchmark.stored_results().query("controller == 'inverse and PI' and plant > 0")
     assert table.groupby("case")["J4"].count().tolist() == [20] * 4
     assert (table.groupby("case")["J4"].median() < 5).all()

@@ -1,5 +1,7 @@
 """`shake` against solutions that share nothing with it."""
 
+import warnings
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -136,10 +138,10 @@ def test_a_force_that_chatters_is_stopped_at_any_step(dt):
     assert float(stop.value.history["time"][-1]) == pytest.approx(1.5, abs=0.01)
 
 
-@pytest.mark.filterwarnings("ignore:.* unaccounted")
 def test_a_noisy_load_cell_is_no_chatter():
     rig = hl.Actuator(0, 0, load_cell=hl.Sensor(noise=5e4)).drive(hl.Springs(1e7))
-    force = hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None])["damper1_force"]
+    with warnings.catch_warnings(action="ignore"):  # so much noise also upsets the energy balance
+        force = hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None])["damper1_force"]
     assert force.diff("time").std() > force.std()
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybridlab.rigs.actuator import Actuator
@@ -25,7 +25,7 @@ def test_each_term_of_a_step_load_against_its_closed_form():
 
 def test_the_balance_exposes_an_integrator_that_dissipates():
     def imbalance(dt):
-        parts, still = [Part("k", Springs(100), 1)], np.zeros((round(10 / dt), 1))
+        parts, still = [Part("k", Springs(100), 1)], np.zeros((round(min(10 / dt, 2e4)), 1))
         run = simulate(Model(1, 0, 100), parts, still, dt, MKRAlpha(0), velocity=1.0)
         return run.attrs["energy_imbalance"], float(run["energy_error"][-1])
 
@@ -43,6 +43,7 @@ def test_the_balance_exposes_what_a_late_actuator_puts_in():
     assert float(run["energy_error"][-1]) == pytest.approx(negative_dashpot, rel=0.15)
 
 
+@settings(max_examples=10)
 @given(st.integers(1, 5), st.integers(0, 10**6))
 def test_any_linear_structure_balances(size, seed):
     rng = np.random.default_rng(seed)

@@ -2,13 +2,13 @@
 
 import numpy as np
 import opensees_model as opensees
+from test_opensees import THREE_BAYS
 from tqdm import tqdm
 
 from hybridlab.experiments.earthquake import DT, ground_motion
 from hybridlab.files import atomic_write, bundled
 from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame_design import FrameDesign
-from opensees_results import FORMAT_VERSION, WIDE_FRAME
 
 RECORDS = ("RSN829a", "RSN1086a", "RSN828a")
 STRIDE = 16  # every 16th step is kept; the peaks are of all steps
@@ -29,7 +29,6 @@ curvature = cycles([0.01, -0.01, 0.04, -0.04, 0.1, -0.1, 0.2, -0.2, 0.0], 80)
 # Past the earthquakes' peaks. Further on the hinges snap back, and the path is not unique.
 roof = np.linspace(0, 0.12, 241)[1:]
 results = {
-    "format_version": FORMAT_VERSION,
     "opensees_version": opensees.ops.version(),
     "concrete_strain": concrete_strain,
     "cover_stress": opensees.material_stress(design, opensees.COVER, concrete_strain),
@@ -46,7 +45,7 @@ results = {
     "stride": STRIDE,
 }
 
-frame = opensees.OpenSeesFrame(WIDE_FRAME)
+frame = opensees.OpenSeesFrame(THREE_BAYS)
 results |= {"wide_periods": frame.periods, "wide_pushover_shear": frame.pushover(roof)}
 
 for name in tqdm(RECORDS, unit="record"):

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from hybridlab.experiments.earthquake import ground_motion, shake_frame
+from hybridlab.files import bundled
 from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.statics import cyclic_stress, moment_curvature, pushover
 from hybridlab.simulation.metrics import force_errors
-from opensees_results import WIDE_FRAME, opensees_reference
 
-OPENSEES, DESIGN = opensees_reference(), FrameDesign()
+OPENSEES, DESIGN = dict(np.load(bundled("data", "opensees.npz"))), FrameDesign()
+THREE_BAYS = FrameDesign(
+    (2.0, 1.8, 1.8), floor_masses=(40e3, 40e3, 30e3), beams=(DESIGN.beams[0], *DESIGN.beams), bays=3
+)
 
 
 def assert_follows(ours, theirs, share):
@@ -32,7 +35,7 @@ def test_moment_curvature():
     assert_follows(moments, OPENSEES["moment"], 1e-3)
 
 
-@pytest.mark.parametrize(("design", "prefix"), [(DESIGN, ""), (WIDE_FRAME, "wide_")])
+@pytest.mark.parametrize(("design", "prefix"), [(DESIGN, ""), (THREE_BAYS, "wide_")])
 def test_periods_and_pushover(design, prefix):
     np.testing.assert_allclose(Frame(design).periods, OPENSEES[f"{prefix}periods"], rtol=1e-3)
     shears = pushover(design, OPENSEES["pushover_roof"])

@@ -251,7 +251,7 @@ def evaluate(
 
 
 def stored_results() -> pd.DataFrame:
-    """What `evaluate` gave for `InverseAndPI` on 20 plants, with its feedback and without."""
+    """What `evaluate` gave for `InverseAndPI` on plants 0 to 20, with feedback and without."""
     return pd.read_csv(bundled("data", "control-benchmark.csv")).fillna({"stopped": ""})
 
 

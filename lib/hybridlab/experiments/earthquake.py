@@ -221,7 +221,8 @@ def hybrid_simulation(
         device, attrs["evidence"] = load_damper("emulator").substructure(capacity, seed), "emulated"
     elif any(own.bounds or own.bounds_at for own in _offers(check_substructure("device", device))):
         bounds[0] = None
-    twins = [network.substructure(capacity, device) for _ in bounds[1:]]
+    stated = capacity if network.takes_capacity else None
+    twins = [network.substructure(stated, device) for _ in bounds[1:]]
     rig = actuator.drive(device, compensator, seed) if actuator else device
     return _shake_frame(
         ground, [rig, *twins], design, devices, attrs, bounds=bounds, integrator=integrator,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
-from scipy import signal
+import scipy  # which loads `signal` at its first use
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_number, check_positive
@@ -155,8 +155,8 @@ class _Adaptation:
     def __init__(self, method: AdaptiveTimeSeries, dt: float, position: float) -> None:
         steps = max(round(method.spacing / dt), 1)
         self.target, self.measured = (_Differences(steps, dt, position) for _ in range(2))
-        self.low_pass = signal.butter(6, method.cutoff, fs=1 / dt, output="sos")
-        self.memory = position * np.array([signal.sosfilt_zi(self.low_pass)] * 2)
+        self.low_pass = scipy.signal.butter(6, method.cutoff, fs=1 / dt, output="sos")
+        self.memory = position * np.array([scipy.signal.sosfilt_zi(self.low_pass)] * 2)
         # The filtered signals hold nothing fast, so the fit needs only every few samples.
         self.stride = max(int(1 / (2.5 * method.cutoff * dt)), 1)
         rows = round(method.window / (self.stride * dt))

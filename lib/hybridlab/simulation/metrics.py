@@ -4,9 +4,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `signal` at its first use
 import xarray as xr
 from numpy.typing import ArrayLike
-from scipy import signal
 
 from hybridlab.arrays import Array, check_series, labelled
 from hybridlab.errors import InputError, check_number, check_positive
@@ -224,7 +224,7 @@ def frequency_response(
 
     x, y = x - x.mean(), y - y.mean()
     spectrum = partial(
-        signal.csd, fs=1 / dt, nperseg=length, noverlap=3 * length // 4, detrend=False
+        scipy.signal.csd, fs=1 / dt, nperseg=length, noverlap=3 * length // 4, detrend=False
     )
     bins, cross = spectrum(x, y)
     power = spectrum(x, x)[1].real
