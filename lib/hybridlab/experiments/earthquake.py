@@ -13,7 +13,7 @@ from hybridlab.experiments.spectra import design_scale
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import TIME_SCALE, FrameDesign
 from hybridlab.rigs.actuator import Actuator
-from hybridlab.rigs.dampers.friction import load_damper
+from hybridlab.rigs.dampers.catalogue import load_damper
 from hybridlab.simulation.compensators import Compensator
 from hybridlab.simulation.coordinator import Observer
 from hybridlab.simulation.integrators import Integrator
