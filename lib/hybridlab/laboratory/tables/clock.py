@@ -86,7 +86,8 @@ def on_even_clock(
     step = float(f"{sliding_window_view(steps, min(3, len(steps))).max(axis=1).min():.9g}")
     if steps.min() == 0 and (not step or np.sum(steps == 0) > 2 + len(steps) / 20):
         cure = "if they are only rounded, pass the true step as dt"
-        raise InputError(f"line {lines[steps.argmin() + 1]}: its time stamps often repeat: {cure}")
+        line = lines[int(steps.argmin()) + 1]
+        raise InputError(f"line {line}: its time stamps often repeat: {cure}")
     if steps.min() < 0 or gaps.any() or time[-1] - time[0] > MOST_VALUES * step:
         raise uneven(time, lines, steps * gaps if gaps.any() else steps)
     ticks = (time - time[0]) / step
