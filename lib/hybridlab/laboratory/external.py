@@ -56,7 +56,7 @@ def data_folder() -> Path:
     return Path(pooch.os_cache("hybridlab"))
 
 
-def external_file(name: str, *, strict: bool = True) -> Path:
+def external_file(name: str) -> Path:
     """The path of one of the manifest's files. An accelerogram must be the one that it names."""
     path = data_folder() / name
     if not path.is_file():

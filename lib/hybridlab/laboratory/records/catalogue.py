@@ -9,7 +9,6 @@ import xarray as xr
 
 from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.experiments.records import STAND_INS, bundled_record, catalogue
-from hybridlab.experiments.records import TRAINING as TRAINING
 from hybridlab.laboratory.external import PEER, external_file
 from hybridlab.laboratory.records.reader import MissingOption, read_record
 

@@ -8,14 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
-from hybridlab.laboratory.files import unguard, write_csv
+from hybridlab.laboratory.files import unguard
 from hybridlab.laboratory.tables.clock import STAMP, stamp_seconds
 from hybridlab.laboratory.tables.headings import (
     EVENTS,
@@ -352,9 +350,3 @@ def _check_width(table: Table) -> None:
     if len(odd) > 2 or (len(odd) == 2 and widths[odd[0]] == widths[-1]):
         raise InputError(f"{UNKNOWN_FORM} ({found} where most have {table.width})")
     raise InputError(f"{found} where others have {table.width}: mend it, or put # before it")
-
-
-def csv_bytes(rows: Sequence[Sequence[object]]) -> bytes:
-    with TemporaryDirectory() as folder:
-        write_csv(Path(folder, "table.csv"), rows, for_excel=True)
-        return Path(folder, "table.csv").read_bytes()

@@ -126,7 +126,7 @@ def read_content(path: str | Path) -> bytes:
     return content
 
 
-def read_pages(content: bytes, decimal: str | None = None) -> list[Page]:
+def read_pages(content: bytes) -> list[Page]:
     """The one page of a text file, or the sheets of a workbook."""
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError("it is an old or protected Excel file: save it as .xlsx or CSV")
