@@ -15,6 +15,7 @@ from campaign_studies import (
     RELIABILITY,
     score_campaign,
     score_reliability,
+    wave,
     with_scatter,
 )
 from hybridlab.mechanics.buckling import newmark_load
@@ -59,7 +60,7 @@ def newmark():
 
 def linear():
     box = {"a": (1, 10), "b": (1, 10)}
-    compare("Wave", lambda a, b: b - 2 * np.sin(a), box, 5)
+    compare("Wave", wave, box, 5)
     compare("Disc", lambda a, b: np.hypot(a - 5, b - 6), box, 3)
     compare("Branin", branin, {"a": (1, 16), "b": (1, 16)}, 50)
 
@@ -68,7 +69,8 @@ def reliability(names=RELIABILITY, candidates=100_000):
     for name in names:
         seeds = tqdm(range(10), name, leave=False, disable=None)
         runs = [score_reliability(name, seed, candidates=candidates) for seed in seeds]
-        calls, errors = np.abs(runs).T
+        calls = np.array([run.tests[-1] for run in runs])
+        errors = np.abs([run.estimate[-1] / run.monte_carlo - 1 for run in runs])
         print(
             f"{name:<22}{candidates:>9,} candidates: median {np.median(calls):g} calls "
             f"({calls.min():g} to {calls.max():g}; reproduction {RELIABILITY[name][2]}), "

@@ -23,9 +23,12 @@ PEERS = {
     "matern52": Matern(SCALES, nu=2.5),
     "gaussian": RBF(SCALES),
 }
+QUICK = {"scale": "linear", "kernel": "matern52", "nugget": 1e-6}  # no form to choose
 
 
-@parametrize_with_checks([hl.Kriging(), hl.Kriging(trend="quadratic", estimation="leave-one-out")])
+@parametrize_with_checks(
+    [hl.Kriging(), hl.Kriging(trend="quadratic", estimation="leave-one-out", **QUICK)]
+)
 def test_scikit_learn_estimator_checks(estimator, check):
     check(estimator)
 

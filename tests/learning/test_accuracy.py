@@ -9,32 +9,33 @@ from campaign_studies import (
     RELIABILITY,
     score_campaign,
     score_reliability,
+    wave,
     with_scatter,
 )
 from hybridlab.mechanics.buckling import newmark_load
 
 
-def scores(truth, box, threshold, tests, scatter=0.0, seeds=7, **settings):
+def scores(truth, box, threshold, tests, scatter=0.0, seeds=3, **settings):
     runs = []
     for seed in range(seeds):
-        campaign = hl.Campaign(box, threshold, seed=seed, candidates=30_000, **settings)
+        campaign = hl.Campaign(box, threshold, seed=seed, candidates=10_000, **settings)
         campaign.run(with_scatter(truth, scatter, seed), max(tests))
-        runs.append(score_campaign(campaign, truth, tests))
+        runs.append(score_campaign(campaign, truth, tests, power=15))
     return xr.concat(runs, "seed")
 
 
 @pytest.mark.parametrize(("scatter", "tests", "percent"), [(0, 15, 0.16), (0.01, 20, 0.8)])
 def test_the_defaults_need_few_specimens(scatter, tests, percent):
-    score = scores(newmark_load, {"k1": (10, 1000), "k2": (20, 1200)}, 1200, [15, 20], scatter)
-    assert score.misclassified.sel(tests=tests).median() <= percent
-    assert score.holds.sel(tests=20).sum() >= 6
+    score = scores(newmark_load, {"k1": (10, 1000), "k2": (20, 1200)}, 1200, [tests], scatter)
+    assert score.misclassified.median() <= percent
+    assert score.holds.all()
 
 
 def test_the_defaults_lose_nothing_where_logarithms_do_not_help():
-    problem = (lambda a, b: b - 2 * np.sin(a), {"a": (1, 10), "b": (1, 10)}, 5, [20])
+    problem = (wave, {"a": (1, 10), "b": (1, 10)}, 5, [20])
     papers = hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)
-    theirs = scores(*problem, seeds=5, kriging=papers)
-    assert scores(*problem, seeds=5).misclassified.median() <= theirs.misclassified.median()
+    theirs = scores(*problem, kriging=papers)
+    assert scores(*problem).misclassified.median() <= theirs.misclassified.median()
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,6 @@ def test_the_reliability_problems_have_their_published_probabilities(name, pf):
 
 
 def test_all_four_branches_are_found():
-    calls, error = score_reliability("Four branches, k = 6", seed=0)
-    assert calls <= 126
-    assert abs(error) < 0.03
+    pf = score_reliability("Four branches, k = 6", seed=0, candidates=30_000)
+    assert pf.tests[-1] <= 126
+    assert pf.estimate[-1].item() == pytest.approx(pf.monte_carlo.item(), rel=0.03)

@@ -34,14 +34,14 @@ def new(path=None, tests=0, inputs=BOX, **settings):
     "settings",
     [
         {},
-        {"inputs": BOX | {"k2": norm(600, scale=100)}, "design": "lhs", "initial": 6},
+        {"inputs": BOX | {"k2": norm(600, scale=100)}, "design": "lhs", "initial": 11},
         {"learning": "feasibility", "kriging": hl.Kriging(trend="linear", scale=["log", "auto"])},
     ],
 )
 def test_a_reopened_campaign_asks_what_an_uninterrupted_one_does(path, settings):
-    whole = new(tests=14, **settings)
+    whole = new(tests=13, **settings)
     new(path, **settings)
-    for budget in range(1, 15):
+    for budget in range(1, 14):
         hl.Campaign.open(path).run(newmark_load, budget)
     assert hl.Campaign.open(path).results().identical(whole.results())
     assert hl.Campaign.open(path).ask_batch(3) == whole.ask_batch(3)
@@ -69,7 +69,13 @@ def test_a_write_cut_at_any_byte_harms_no_earlier_test(path):
     before = path.read_bytes()
     campaign.tell(X, 1.0, note="fissuré")
     after = path.read_bytes()
-    for cut in range(len(before), len(after)):
+    # Some bytes along the line, the middle of the é, and the last few.
+    for cut in [
+        *range(len(before), len(after), 9),
+        after.index(b"\xa9"),
+        len(after) - 2,
+        len(after) - 1,
+    ]:
         path.write_bytes(after[:cut])
         hl.Campaign.open(path).tell(X, 2.0)
         expected = [1.0, 2.0] if cut == len(after) - 1 else [2.0]

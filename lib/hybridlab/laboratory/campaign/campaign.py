@@ -1,6 +1,7 @@
 """`Campaign`: the loop of learning/loop.py, with a journal, tables and checks around it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
@@ -504,8 +505,9 @@ class Campaign:
         if self._asked is None and tests and not self._lost_limits:
             # What was asked before the journal was opened can be worked out.
             self._asked = self._pool.start_left(self._results)
-            if not len(self._asked):
-                next(self._learn(Stop(len(self) + 1), 1), None)
+            with suppress(InputError):  # a model that cannot be fitted must not cost a result
+                if not len(self._asked):
+                    next(self._learn(Stop(len(self) + 1), 1), None)
         tests, answered = list(tests), set(self._answered)
         if self._asked is not None and len(self._asked) and tests:
             distances = self._moved_by(self._inputs.array(test.x for test in tests), self._asked)

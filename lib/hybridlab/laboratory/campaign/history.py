@@ -24,7 +24,7 @@ VERDICTS = {  # how people write `failed`
 
 
 def as_test(entry: Entry) -> Test:
-    optional = {name: entry.get(name) for name in (*OUTCOME[1:], "noise", "asked")}
+    optional: Entry = {name: entry.get(name) for name in (*OUTCOME[1:], "noise", "asked")}
     return Test(entry["x"], entry["result"], entry["note"], **optional)
 
 
