@@ -38,7 +38,7 @@ def test_the_manuals_example(tmp_path, monkeypatch):
         np.savetxt(name, rows, "%.5f", ",", header="time,deformation,force", comments="")
     manual, made = bundled("docs", "dampers.md").read_text("utf-8"), {}
     code = "".join(re.findall(r"```python\n(.*?)```", manual.split("## Your own damper")[1], re.S))
-    exec(code.replace("epochs=20", "epochs=6, duration=1000"), made)
+    exec(code.replace("epochs=20", "epochs=6, duration=1500"), made)
 
     unseen = laboratory(0.014, 1.1, 2)
     forces = [made[name].force(unseen.deformation, unseen.dt) for name in ("emulator", "lugre")]

@@ -30,7 +30,7 @@ PAIRS = [(laboratory(s, 0.02, 0.7), laboratory(s, 0.012, 1.6)) for s in (3e3, 7e
 
 @pytest.fixture(scope="module")
 def network():
-    return hl.train_network(PAIRS, law=DAHL, epochs=6, duration=1500, tick=1 / 32)
+    return hl.train_network(PAIRS, law=DAHL, epochs=6, duration=3000, tick=1 / 32)
 
 
 def test_it_finds_an_unseen_setting_by_watching(network):
