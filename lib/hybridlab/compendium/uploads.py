@@ -12,8 +12,8 @@ import ipywidgets as widgets
 import xarray as xr
 
 from hybridlab.errors import InputError
+from hybridlab.experiments.records import catalogue
 from hybridlab.files import atomic_write
-from hybridlab.laboratory.records.catalogue import catalogue
 from hybridlab.laboratory.records.reader import read_record
 
 FOLDER = Path("uploads")
