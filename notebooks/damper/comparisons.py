@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -12,7 +13,7 @@ import hybridlab as hl
 from hybridlab.compendium.force_scores import METRICS, WINDOWS
 from hybridlab.compendium.report import require
 from hybridlab.compendium.style import Style
-from hybridlab.errors import naming
+from hybridlab.errors import SimulationError, naming
 from hybridlab.twins.architecture import PhysicsBased
 from hybridlab.twins.network import Network
 
@@ -36,6 +37,15 @@ def network_name(network: Network) -> str:
 def has_lugre_layer(network: Network) -> bool:
     """Without one, what a prediction gives as `sigma0` is the slope of its force."""
     return isinstance(network.layer, PhysicsBased)
+
+
+def until_the_stop(stop: SimulationError) -> xr.Dataset:
+    """The history of a run that stopped, if it is sound and long enough to draw."""
+    if stop.stopped_by == "inaccuracy":  # it is whole, and none of it can be trusted
+        raise stop
+    too_soon = f"the run {stop}. That is too soon to draw: lower intensity, or check the frame"
+    require(stop.history.sizes["time"] > 10, too_soon)
+    return stop.history
 
 
 def ranking(errors: pd.DataFrame, windows: Mapping[str, str] = WINDOWS) -> str:

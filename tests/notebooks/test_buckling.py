@@ -34,13 +34,12 @@ def formula_rig(monkeypatch):
     monkeypatch.setattr(hl, "emulator_load", lambda **settings: hl.exact_load)
 
 
-def test_a_lower_threshold_gets_its_own_numbers_and_no_verdict(run_notebook, formula_rig):
-    run = run_notebook(CAMPAIGN, y_adm_N=1000.0, total_tests=13)
+def test_a_lower_threshold_gets_its_own_numbers_and_no_verdict(formula_rig):
+    run = run_cells(CAMPAIGN, {"y_adm_N": 1000.0, "total_tests": 11}, drawings=False)
     assert not run.variables["tests"].failed[:10].any()  # Fig. 6a has no failed test
-    assert run.verdicts == []
+    assert verdicts(run) == {}
     assert "ours 32932, reference run 98995" in run.printed
     assert "Misclassified: " in run.printed
-    assert "threshold 1000 N" in run.words
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,7 +52,7 @@ def test_the_campaign_at_drawn_settings(run_notebook, formula_rig, seed):
         "k1_range_Nmm": ranges[0].tolist(),
         "k2_range_Nmm": ranges[1].tolist(),
         "initial_tests": initial,
-        "total_tests": initial + 2,
+        "total_tests": initial + 3,
         "design": str(rng.choice(["sobol", "lhs"])),
         "trend": str(rng.choice(["constant", "linear", "quadratic"])),
         "kernel": str(rng.choice(["matern32", "gaussian"])),
@@ -81,6 +80,7 @@ def test_a_box_that_always_fails_has_no_boundary_and_no_chosen_test(run_notebook
     run = run_notebook(CAMPAIGN, y_adm_N=1700.0, total_tests=10)
     assert "every plate fails" in run.printed
     assert "accurate classifier: ours none" in run.printed
+    assert "threshold 1700 N" in run.words
     assert "x* was not tested" in run.printed
     assert not {"Newmark", "Exact"} & {text.get_text() for text in run.figures[1].legends[0].texts}
     assert run.verdicts == []

@@ -15,8 +15,6 @@ from hybridlab.laboratory.files import OUT_VARIABLE
 from hybridlab.twins.network import Network
 from rths_frame import first_yield
 
-NETWORKS = ["physics-based", "incremental", "data-driven", "offline", "sines"]
-
 
 @pytest.fixture
 def short_record(tmp_path):
@@ -113,17 +111,16 @@ def test_the_layers_are_those_of_the_chosen_network(run_notebook):
     assert len(run.verdicts) == 4  # the frame is still the paper's
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_other_sines_have_numbers_and_no_verdict(run_notebook, seed):
-    rng = np.random.default_rng(seed)
+def test_another_sine_has_numbers_and_no_verdict(run_notebook):
+    rng = np.random.default_rng(1)
     run = run_notebook(
         "damper/harmonic",
         amplitude_mm=rng.uniform(3, 45),
         frequency_Hz=rng.uniform(0.8, 3),
         cycles=int(rng.integers(1, 4)),
         capacity_kN=rng.uniform(8, 30),
-        weights=NETWORKS[2 * seed],
-        seed=seed,
+        weights="data-driven",
+        seed=1,
     )
     assert run.verdicts == []
     assert re.search(r"ours \d.*, reference run \d", run.printed)
@@ -136,7 +133,7 @@ def test_other_sines_have_numbers_and_no_verdict(run_notebook, seed):
             {"amplitude_mm": 60.0, "frequency_Hz": 1.0, "capacity_kN": 40.0},
             ["stroke of ±45 mm", "377 mm/s, beyond", "trained at 13 to 23 kN", "no verdict"],
         ),
-        ({"amplitude_mm": 0.2}, ["never taut", "slower than"]),
+        ({"amplitude_mm": 0.2, "weights": "sines"}, ["never taut", "slower than"]),
     ],
 )
 def test_a_sine_beyond_the_device_or_within_its_slack_is_explained(sine, sentences):
@@ -245,7 +242,7 @@ def test_other_frames_have_no_verdict(run_notebook, short_record, storeys):
         bay_m=rng.uniform(3, 5),
         rho_inf=rng.uniform(0, 0.8),
         actuator_delay_ms=rng.uniform(0, 8),
-        weights=NETWORKS[storeys],
+        weights="offline" if storeys > 1 else "incremental",
         seed=storeys,
     )
     assert run.verdicts == []
@@ -285,6 +282,18 @@ def test_one_stopped_seed_leaves_no_mean(short_record, monkeypatch):
     run = run_cells("damper/rths", {"record": short_record(), "seeds": 2}, drawings=False)
     assert run.printed.count("ours none") == 6
     assert not re.search("(?i)whole record|beats|loses|out of plumb", run.printed)
+
+
+@pytest.mark.parametrize(
+    ("name", "work"), [("rths", "hybrid_simulation"), ("validation", "frame_deformations")]
+)
+def test_a_whole_run_that_is_spoilt_is_neither_drawn_nor_scored(monkeypatch, name, work):
+    def spoilt(ground, *arguments, **settings):
+        raise hl.SimulationError("the force chatters", ground, stopped_by="inaccuracy")
+
+    monkeypatch.setattr(hl, work, spoilt)
+    with pytest.raises(hl.SimulationError, match="chatters"):
+        run_cells(f"damper/{name}")
 
 
 def test_the_text_admits_where_the_network_loses():

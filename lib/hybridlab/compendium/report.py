@@ -201,11 +201,12 @@ def _print_source(figure: Figure, source: str) -> None:
     if len(source) > 500:  # a record's name can be of any length
         source = f"{source[:250]}…{source[-250:]}"
     lines = source.replace(r"\$", "$").splitlines()  # it may have been through `as_text`
-    for width in range(min(len(source), 300), 0, -4):
+    width = len(source)
+    while width:
         wrapped = (textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
         label.set_text(as_text("\n".join(wrapped)))
-        if label.get_window_extent().width <= 0.97 * figure.bbox.width:
-            break
+        overflow = label.get_window_extent().width / (0.97 * figure.bbox.width)
+        width = int(width / overflow) if overflow > 1 else 0
 
 
 def _save_figure(figure: Figure, stem: Path) -> None:
