@@ -17,7 +17,7 @@ import numpy as np
 import xarray as xr
 
 from hybridlab.errors import InputError, warn
-from hybridlab.files import check_writable
+from hybridlab.laboratory.files import check_writable
 from hybridlab.simulation.recording import Floors, RecordedPart, Recording
 from hybridlab.stored import read_stored, write_stored
 
