@@ -50,17 +50,20 @@ def scorecard(root: Path) -> pd.DataFrame:
 
 
 def verdict(claim: dict[str, Any], rows: pd.DataFrame) -> list[str]:
-    """Whether it reproduces, and the shares of the seeds and of the assumptions that agree."""
-    if "verdict" in claim:  # a claim in words, which no single number settles
-        return [claim["verdict"], "", ""]
-    if (rows.records == "paper").any():  # the paper is judged on its own records
+    """Whether it reproduces, and the shares of the seeds and of the assumptions that agree.
+
+    It is "Yes" only if every row agrees. The claim's own words can only weaken that.
+    """
+    agrees = rows.agrees == "yes"
+    word = claim.get("at_best", "Yes") if agrees.all() else "Partly" if agrees.any() else "No"
+    count = f", {agrees.sum()} of {len(rows)}" if len(rows) > 1 else ""
+    if (own := rows.records == "paper").any():  # the reruns are those on the paper's own records
+        count += f" ({agrees[own].sum()} of {own.sum()} on its own records)" * (not agrees.all())
         rows = rows[rows.records != "bundled"]
-    agrees = (rows.agrees == "yes").sum()
-    word = "Yes" if agrees == len(rows) else "Partly" if agrees else "No"
-    count = f", {agrees} of {len(rows)}" if len(rows) > 1 else ""
+    proviso = f"; {claim['proviso']}" if "proviso" in claim else ""
     reruns = ("".join(rows[varied]) for varied in ("seed", "assumption"))
     shares = [f"{100 * runs.count('y') // len(runs)} %" if runs else "" for runs in reruns]
-    return [f"**{word}**{count}", *shares]
+    return [f"**{word}**{count}{proviso}", *shares]
 
 
 def section(root: Path, claim: dict[str, Any], rows: pd.DataFrame) -> Iterator[str]:

@@ -6,27 +6,30 @@ from typing import Any
 
 import pandas as pd
 
-from damper_studies_network import (
-    network_force,
-    train_on_fold,
-    tune_on_tests,
-)
+import hybridlab as hl
+from damper_studies_network import network_force, train_on_fold, tune_on_tests
 from hybridlab.arrays import Array
 from hybridlab.files import bundled
 from hybridlab.laboratory.brfd import EARTHQUAKES, fit_ensemble, fit_measured
-from hybridlab.laboratory.fitting import fit_damper
 from hybridlab.rigs.dampers.calibration import fit_loops
 from hybridlab.rigs.dampers.drum import Drum
-from hybridlab.rigs.dampers.friction import Emulator, load_damper
+from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
-from hybridlab.simulation.metrics import force_errors
-from hybridlab.twins.network import Network, load_network
+from hybridlab.twins.network import Network
 from hybridlab.units import KN
 
 OTHER_EVENT = {"ImperialValley": "Kocaeli", "Kocaeli": "ImperialValley"}
 FOLDS = [*EARTHQUAKES, *OTHER_EVENT]  # a record, or both records of an event
 METRICS = ["NRMSE (%)", "MAE (kN)", "R²", "TRAC"]
 MISREADINGS = (-1000, -500, -250, 250, 500, 1000)  # of the first force, N
+# Coble, Cao, Downey and Ricles (2024) report six tests. Their NRMSE (%) in the public four:
+PUBLISHED = pd.DataFrame(
+    {"Their network": [4.35, 5.70, 6.77, 5.38], "Their LuGre law": [5.82, 7.55, 12.08, 9.37]},
+    list(EARTHQUAKES),
+)
+# The fold whose fits are stored, and the file of each model that is drawn.
+STORED_FOLD = "KocaeliDBE"
+DRAWN = {"Ensemble": "ensemble", "Drum": "drum", "OCP-NN": "network-0"}
 
 
 def fit_fold(
@@ -49,10 +52,10 @@ def fit_fold(
         path = folder / f"{fold}-{name}.json"
         if not path.exists():
             fit(*arguments).save(path)
-        return load_network(path) if name.startswith("network") else load_damper(path)
+        return hl.load_network(path) if name.startswith("network") else hl.load_damper(path)
 
-    first, start = seeds[0], load_network(bundled("data", "measured-start.json"))
-    yield "Constant LuGre", first, kept("lugre", fit_damper, known, "lugre")
+    first, start = seeds[0], hl.load_network(bundled("data", "measured-start.json"))
+    yield "Constant LuGre", first, kept("lugre", hl.fit_damper, known, "lugre")
     emulator = kept("emulator", lambda: Emulator(fit_loops(known)))
     yield "Emulator", first, emulator
     guess = emulator.parameters
@@ -97,7 +100,7 @@ def score_fold(
             for start, first_force, parts in cases:
                 force = predict(model, tests, name, first_force)
                 for span, samples in parts.items():
-                    errors = force_errors(measured[samples] / KN, force[samples] / KN)
+                    errors = hl.force_errors(measured[samples] / KN, force[samples] / KN)
                     rows.append((label, seed, name, start, span, *errors))
     scores = pd.DataFrame(rows, columns=["Model", "Seed", "Test", "Start", "Span", *METRICS])
     scores.insert(0, "Left out", "Record" if fold in EARTHQUAKES else "Event")
@@ -107,3 +110,13 @@ def score_fold(
 def stored_scores() -> pd.DataFrame:
     """Every fold's errors, as `notebooks/studies/rebuild_measured_models.py` found them."""
     return pd.read_csv(bundled("data", "measured-models.csv"))
+
+
+def stored_fits() -> list[tuple[str, int, Any]]:
+    """The `DRAWN` models of the `STORED_FOLD`, as `fit_fold` yields them."""
+    ensemble, drum, network = (
+        bundled("data", "measured-fold", f"{n}.json") for n in DRAWN.values()
+    )
+    drum = hl.load_damper(drum)
+    models = hl.load_damper(ensemble), drum, (hl.load_network(network), drum)
+    return [(label, 0, model) for label, model in zip(DRAWN, models, strict=True)]

@@ -1,17 +1,19 @@
 """The public tests of the real damper, and the model that predicts them best."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from hybridlab.errors import InputError, check_count
 from hybridlab.experiments.records import arias_window
-from hybridlab.laboratory.damper_tests import read_brfd_test
 from hybridlab.laboratory.external import external_file, manifest
 from hybridlab.rigs.dampers.calibration import fit_drum, fit_loops
 from hybridlab.rigs.dampers.drum import Drum
 from hybridlab.rigs.dampers.emulator import DamperParameters, Ensemble
 from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.units import INCH, KIP, LBF
 
 CREDIT = (
     "Fitted to Dataset 2 of Dataset-Friction-Damper-with-Backlash by Daniel Coble, Parker Huggins, "
@@ -53,6 +55,23 @@ def laboratory_tests(pretension_lb: int = 36) -> dict[str, DamperTest]:
         f for f in files if f"{pretension_lb:g}lb" in f or (pretension_lb == 36 and "lb" not in f)
     ]
     return {test.name: test for test in map(read_brfd_test, map(external_file, chosen))}
+
+
+def read_brfd_test(path: str | Path) -> DamperTest:
+    """Read a file of Coble, Huggins, Cao, Ricles and Downey's friction damper dataset."""
+    path = Path(path)
+    try:
+        content = json.loads(path.read_bytes())
+        _, deformation, force, _, *tensions = np.array(content["data"], dtype=float).T
+        dt, both = content["dt"], np.column_stack(tensions)[:, [0, 1]]
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, IndexError):
+        raise InputError(
+            f"{path} is not a whole test of the damper dataset: expected JSON with `dt`, "
+            "and six columns under `data`"
+        ) from None
+    return DamperTest(path.stem, dt, INCH * deformation, KIP * force, LBF * both)
 
 
 def opening(test: DamperTest) -> DamperTest:

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from hybridlab.errors import InputError, check_choice
 from hybridlab.mechanics.law import Law
-from hybridlab.rigs.dampers.calibration import fit_emulator
+from hybridlab.rigs.dampers.calibration import check_one_capacity, fit_emulator
 from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.law_fit import fit_formula, fit_law, sizes  # noqa: F401
 from hybridlab.rigs.dampers.measurement import DamperTest
@@ -23,7 +23,8 @@ def fit_damper(
     Parameters
     ----------
     tests
-        Tests at one capacity, as `read_damper_test` returns them.
+        Tests at one capacity, as `read_damper_test` returns them. A friction model refuses
+        tests whose slip forces differ by more than half.
     model
         "emulator" for the friction damper's; "lugre", "viscous" or "bouc-wen" for that law with
         constant parameters; or a `Law` of your own, whose fitted parameters are then `values`.
@@ -52,9 +53,11 @@ def fit_damper(
         tests = [tests]
     if not all(isinstance(test, DamperTest) for test in tests):
         raise InputError("tests must be a list of tests, as `read_damper_test` returns them")
-    if model != "emulator":
-        return fit_formula(
-            tests, model if isinstance(model, Law) else check_choice("model", model, MODELS)
-        )
-    with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
-        return Emulator(fit_emulator(tests, bar.update))
+    if not isinstance(model, Law) and check_choice("model", model, MODELS) == "emulator":
+        with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
+            fitted = Emulator(fit_emulator(tests, callback=bar.update))
+    else:
+        fitted = fit_formula(tests, model)
+    if model in ("emulator", "lugre"):
+        check_one_capacity(tests, fitted)
+    return fitted

@@ -9,6 +9,7 @@ from scipy.optimize import differential_evolution, least_squares
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count
 from hybridlab.mechanics.lugre import LuGre, lugre_force
+from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.rigs.dampers.drum import (
     LANES,
     DrumParameters,
@@ -22,6 +23,7 @@ from hybridlab.rigs.dampers.measurement import DamperTest
 
 RINGING_BAND = (30.0, 100.0)  # Hz
 SLIPPING = 0.75  # of the capacity
+ONE_CAPACITY = 1.5  # the most by which the slip forces of tests at one pretension differ
 
 # Start and bounds of the emulator's parameters. Those that hold a force are per unit of slip force.
 _FORCE_LIKE = {
@@ -97,14 +99,16 @@ def fit_lugre(tests: Sequence[DamperTest], scales: Sequence[float] | None = None
 
 
 def fit_emulator(
-    tests: Sequence[DamperTest], callback: Callable[[], object] | None = None
+    tests: Sequence[DamperTest],
+    guess: DamperParameters | None = None,
+    callback: Callable[[], object] | None = None,
 ) -> DamperParameters:
     """Fit the emulator to tests that share one pretension.
 
     The noise-free force is fitted for the least mean square NRMSE. What least squares cannot see
     comes from statistics: the ringing, the test-to-test scatter and the sensor noise.
     """
-    fitted = fit_loops(tests, callback=callback)
+    fitted = fit_loops(tests, None, guess, callback)
     # Where each test slips in each direction, by the model.
     capacities = np.array([[-fitted.capacity_negative], [fitted.capacity_positive]])
     slipping = [_replay(fitted, test) / capacities > SLIPPING for test in tests]
@@ -188,6 +192,22 @@ def fit_drum(
         vectorized=True,
     )
     return DrumParameters(*np.exp(found.x).tolist())
+
+
+def check_one_capacity(tests: Sequence[DamperTest], fitted: Damper) -> None:
+    """Refuse tests whose slip forces differ so widely that their fit describes none of them."""
+    forces = [fitted._force(test.deformation, test.dt, test.force[0]) for test in tests]
+    slip_force, ratios = max(np.percentile(np.abs(force), 90) for force in forces), []
+    for test, force in zip(tests, forces, strict=True):
+        slips, travel = np.abs(force) > SLIPPING * slip_force, np.abs(np.gradient(test.deformation))
+        if travel[slips].sum() > travel.sum() / 10:  # else the test says little of its capacity
+            ratios.append((np.median(test.force[slips] / force[slips]), test.name))
+    if ratios and max(ratios)[0] > ONE_CAPACITY * min(ratios)[0]:
+        (low, weakest), (high, strongest) = min(ratios), max(ratios)
+        raise InputError(
+            f"{strongest} slips at {high:.0%} of the fitted force and {weakest} at {low:.0%}, so "
+            "the tests are not at one capacity: check their units, or fit each capacity by itself"
+        )
 
 
 def ringing(force: Array, dt: float) -> Array:

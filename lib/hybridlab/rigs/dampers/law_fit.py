@@ -64,6 +64,8 @@ def fit_law(
     slip_level(tests)
     low, high = np.array(list(law.parameters.values())).T
     free = low < high
+    if not free.any():
+        raise InputError(f"every parameter of {law.name} is fixed: give bounds to those to fit")
 
     def values(shares: Array) -> dict[str, float]:
         every = np.zeros(len(free))

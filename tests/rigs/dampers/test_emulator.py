@@ -6,7 +6,7 @@ from scipy import signal
 
 import hybridlab as hl
 from hybridlab.files import bundled
-from hybridlab.laboratory.damper_tests import read_brfd_test
+from hybridlab.laboratory.brfd import read_brfd_test
 from hybridlab.simulation.metrics import force_errors
 
 DT = 1 / 1024

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,12 +7,11 @@ from hypothesis import strategies as st
 from scipy.integrate import cumulative_trapezoid
 
 import hybridlab as hl
-from hybridlab.experiments.earthquake import DT, ground_motion, shake_frame
 from hybridlab.files import checkout
 from hybridlab.laboratory.brfd import EARTHQUAKES, laboratory_tests
-from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.simulation.metrics import force_errors
 
+DT = 1 / 1024
 NAMES = ["measured", "ensemble", "emulator", "lugre"]
 TIME = np.arange(6000) * DT
 
@@ -48,9 +49,11 @@ def test_the_substructure_and_a_saved_copy_give_the_same_force(name, tmp_path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_calms_the_frame_within_its_own_bounds(name):
-    model, ground = hl.load_damper(name), ground_motion(load_record("RSN753b"))[:5000]
-    damped = shake_frame(ground, [model.substructure(23e3) for _ in range(2)], bounds=model.bounds)
-    assert damped["sway"].std() < 0.7 * shake_frame(ground)["sway"].std()
+    model, ground = hl.load_damper(name), hl.ground_motion(hl.load_record("RSN753b"))[:5000]
+    damped = hl.shake_frame(
+        ground, [model.substructure(23e3) for _ in range(2)], bounds=model.bounds
+    )
+    assert damped["sway"].std() < 0.7 * hl.shake_frame(ground)["sway"].std()
 
 
 def test_the_shipped_models_rank_as_documented_on_the_laboratorys_earthquakes(external):
@@ -72,6 +75,17 @@ def test_the_shipped_models_rank_as_documented_on_the_laboratorys_earthquakes(ex
 def test_the_ensemble_is_what_release_0_1_0_called_measured():
     released = hl.load_damper(checkout() / "tests/release/0.1.0/stored/ensemble.json")
     assert hl.load_damper("ensemble") == released
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_device_imposes_what_it_steps_and_a_copy_goes_its_own_way(name):
+    device, x = hl.load_damper(name).substructure(15e3), wander(1, 0.02)[:600]
+    first = device.impose(x[:300], DT).measured_force
+    twin = pickle.loads(pickle.dumps(device))
+    rests = [[each.step([value], DT) for value in x[300:]] for each in (device, twin)]
+    whole = hl.load_damper(name).substructure(15e3).impose(x, DT).measured_force
+    for rest in rests:
+        np.testing.assert_array_equal(np.append(first, rest), whole)
 
 
 @pytest.mark.parametrize(

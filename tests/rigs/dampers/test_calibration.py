@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.laboratory.damper_tests import read_brfd_test
+from hybridlab.laboratory.brfd import read_brfd_test
 from hybridlab.mechanics.lugre import LuGre, lugre_force
-from hybridlab.rigs.dampers.calibration import fit_emulator, fit_lugre
+from hybridlab.rigs.dampers.calibration import check_one_capacity, fit_emulator, fit_lugre
 from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 
@@ -45,6 +45,32 @@ def test_another_device_is_recovered_from_its_noisy_tests():
         assert getattr(fitted, name) == pytest.approx(getattr(device, name), rel=0.1), name
     for name in ("roughness_negative", "force_noise"):
         assert getattr(fitted, name) == pytest.approx(getattr(device, name), rel=0.35), name
+
+
+def emulated(name, x, capacity):
+    run = hl.load_damper("emulator").substructure(capacity).impose(x[::4], 4 * DT)
+    return DamperTest(name, 4 * DT, x[::4], run.measured_force)
+
+
+@pytest.mark.parametrize(("model", "weak"), [("lugre", 10e3), ("lugre", 2e3), ("emulator", 10e3)])
+def test_tests_at_two_capacities_are_refused(model, weak):
+    tests = [emulated("tight", SINES[0], 20e3), emulated("loose", SINES[1], weak)]
+    with pytest.raises(hl.InputError, match=r"tight slips .* loose .* not at one capacity"):
+        hl.fit_damper(tests, model)
+
+
+def test_a_test_that_hardly_slips_is_not_taken_for_another_capacity():
+    tests = [emulated("sine", size * SINES[0], 20e3) for size in (0.1, 0.2, 0.3, 0.4, 1)]
+    assert hl.fit_damper(tests, "lugre").capacity == pytest.approx(20e3, rel=0.3)
+
+
+def test_the_laboratorys_tests_are_at_one_capacity_for_each_pretension(external):
+    at_30, at_36 = (list(hl.laboratory_tests(pretension).values()) for pretension in (30, 36))
+    for model in map(hl.load_damper, ("emulator", "lugre")):
+        check_one_capacity(at_30, model)
+        check_one_capacity(at_36, model)
+        with pytest.raises(hl.InputError, match=r"slips .* and \S+30lb"):
+            check_one_capacity(at_30 + at_36, model)
 
 
 def test_a_test_in_which_nothing_moves_is_refused():

@@ -37,6 +37,7 @@ def maxwell(state, x, v, dt, stiffness, damping):
 
 
 MAXWELL = hl.Law(maxwell, {"damping": (1e3, 1e7), "stiffness": (1e4, 1e9)}, rest=(0, 0))
+RAMP = DamperTest("ramp", DT, TIME / 100, TIME)
 
 
 @pytest.mark.parametrize("exponent", [0.3, 1, 2])
@@ -107,6 +108,7 @@ def test_a_law_of_ones_own_is_fitted_saved_and_known_again(tmp_path):
         (lambda: hl.Viscous(1e5).substructure(2e4), "no capacity"),
         (lambda: hl.Law(maxwell, {"stiffness": (1, 2)}), "takes.*damping"),
         (lambda: MAXWELL.within(damping=(2, 1)), "upper bound of damping"),
+        (lambda: hl.fit_damper([RAMP], MAXWELL.within(stiffness=1, damping=1)), "is fixed"),
         (lambda: MAXWELL.force([0, 1], DT, stiffness=1), "damping"),
         (lambda: hl.Law(lambda s, x, v, dt, k: k * x, {"k": 1}).force([0], DT), "must return"),
     ],

@@ -79,7 +79,7 @@ def test_a_fit_to_another_models_test_predicts_a_second_motion():
     truth, t = hl.load_damper("emulator"), np.arange(4096) * DT
     fitted, other = 0.004 * t * np.sin(2 * np.pi * t), 0.01 * np.sin(5 * t)
     test = DamperTest("growing", DT, fitted, truth.force(fitted, DT).values)
-    found = fit_drum([test], seed=0)
+    found = fit_drum([test], seed=0, generations=100)
     assert hl.force_errors(truth.force(other, DT), force(found, other)).nrmse < 3
     assert fit_drum([test], seed=1, generations=2) == fit_drum([test], seed=1, generations=2)
 

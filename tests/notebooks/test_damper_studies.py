@@ -1,10 +1,13 @@
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import damper_studies_folds as folds
 import hybridlab as hl
+import stored_cases
 from hybridlab.files import bundled
 from hybridlab.laboratory.brfd import EARTHQUAKES
 from hybridlab.rigs.dampers.measurement import DamperTest
@@ -31,9 +34,10 @@ def test_no_fit_meets_what_its_fold_leaves_out(fold, kept, tests, monkeypatch):
         met.extend([test.name for test in each] for each in arguments if isinstance(each, list))
         return hl.load_damper("measured")
 
-    fits = ["fit_damper", "fit_loops", "fit_ensemble", "fit_measured"]
+    fits = ["fit_loops", "fit_ensemble", "fit_measured"]
     for name in [*fits, "tune_on_tests", "train_on_fold"]:
         monkeypatch.setattr(folds, name, fit)
+    monkeypatch.setattr(hl, "fit_damper", fit)
     list(folds.fit_fold(tests, fold))
     assert [len(names) for names in met] == [kept] * 6
     assert not any(name.startswith(fold) for names in met for name in names)
@@ -58,3 +62,25 @@ def test_a_prediction_sees_only_the_first_force_and_the_past_deformation(network
     np.testing.assert_array_equal(changed[~later], force[~later])
     assert np.abs(changed - force).max() > 1e3
     assert np.abs(folds.predict(model, tests, name, first_force=-500.0) - changed).max() > 1e3
+
+
+class Case(NamedTuple):
+    record: str
+    seed: int
+
+
+def test_stored_cases_are_read_and_rechecked_and_the_rest_are_run(tmp_path, monkeypatch):
+    for name in ("bundled", "to_rebuild"):
+        monkeypatch.setattr(stored_cases, name, lambda *parts: tmp_path / parts[-1])
+    ran, cases = [], [Case("Kobe", seed) for seed in range(4)]
+
+    def run(case, gain=1):
+        ran.append(case.seed)
+        return pd.DataFrame({"error": [gain * (1 + case.seed)]}, pd.Index(["a"], name="model"))
+
+    stored_cases.rebuild("runs.csv", cases[1:], run)
+    ran.clear()
+    assert stored_cases.results("runs.csv", cases, run).error.tolist() == [1, 2, 3, 4]
+    assert ran == [1, 0]
+    changed = stored_cases.results("runs.csv", cases, lambda case: run(case, gain=2))
+    assert changed.error.tolist() == [2, 4, 6, 8]

@@ -1,0 +1,9 @@
+"""The networks' errors in twelve records with eight seeds each, into quiet-tails.csv.
+
+It needs `hybridlab fetch`, and a minute.
+"""
+
+from quiet_tails_runs import STORED, cases, errors_of
+from stored_cases import rebuild
+
+rebuild(STORED, cases(23.0, range(8)), errors_of)
