@@ -9,7 +9,7 @@ from hybridlab.errors import InputError, check_choice
 from hybridlab.mechanics.law import Law
 from hybridlab.rigs.dampers.calibration import check_one_capacity, fit_emulator
 from hybridlab.rigs.dampers.emulator import Emulator
-from hybridlab.rigs.dampers.law_fit import fit_formula, fit_law, sizes  # noqa: F401
+from hybridlab.rigs.dampers.law_fit import fit_formula
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 MODELS = ("emulator", "lugre", "viscous", "bouc-wen")
@@ -53,11 +53,9 @@ def fit_damper(
         tests = [tests]
     if not all(isinstance(test, DamperTest) for test in tests):
         raise InputError("tests must be a list of tests, as `read_damper_test` returns them")
-    if not isinstance(model, Law) and check_choice("model", model, MODELS) == "emulator":
-        with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
-            fitted = Emulator(fit_emulator(tests, callback=bar.update))
-    else:
-        fitted = fit_formula(tests, model)
-    if model in ("emulator", "lugre"):
-        check_one_capacity(tests, fitted)
-    return fitted
+    if not isinstance(model, Law) and check_choice("model", model, MODELS) in ("emulator", "lugre"):
+        check_one_capacity(tests)
+    if model != "emulator":
+        return fit_formula(tests, model)
+    with tqdm(desc="fitting", unit=" evaluations", disable=not progress) as bar:
+        return Emulator(fit_emulator(tests, callback=bar.update))

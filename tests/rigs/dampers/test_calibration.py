@@ -60,17 +60,15 @@ def test_tests_at_two_capacities_are_refused(model, weak):
 
 
 def test_a_test_that_hardly_slips_is_not_taken_for_another_capacity():
-    tests = [emulated("sine", size * SINES[0], 20e3) for size in (0.1, 0.2, 0.3, 0.4, 1)]
-    assert hl.fit_damper(tests, "lugre").capacity == pytest.approx(20e3, rel=0.3)
+    check_one_capacity([emulated("sine", size * SINES[0], 20e3) for size in np.arange(1, 21) / 20])
 
 
 def test_the_laboratorys_tests_are_at_one_capacity_for_each_pretension(external):
     at_30, at_36 = (list(hl.laboratory_tests(pretension).values()) for pretension in (30, 36))
-    for model in map(hl.load_damper, ("emulator", "lugre")):
-        check_one_capacity(at_30, model)
-        check_one_capacity(at_36, model)
-        with pytest.raises(hl.InputError, match=r"slips .* and \S+30lb"):
-            check_one_capacity(at_30 + at_36, model)
+    check_one_capacity(at_30)
+    check_one_capacity(at_36)
+    with pytest.raises(hl.InputError, match=r"slips .* and \S+30lb"):
+        check_one_capacity(at_30 + at_36)
 
 
 def test_a_test_in_which_nothing_moves_is_refused():

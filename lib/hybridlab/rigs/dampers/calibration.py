@@ -1,6 +1,7 @@
 """Fit a constant LuGre law, the emulator or the drum model to a friction damper's tests."""
 
 from collections.abc import Callable, Sequence
+from itertools import permutations
 
 import numpy as np
 from scipy import signal, stats
@@ -9,7 +10,6 @@ from scipy.optimize import differential_evolution, least_squares
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count
 from hybridlab.mechanics.lugre import LuGre, lugre_force
-from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.rigs.dampers.drum import (
     LANES,
     DrumParameters,
@@ -24,6 +24,7 @@ from hybridlab.rigs.dampers.measurement import DamperTest
 RINGING_BAND = (30.0, 100.0)  # Hz
 SLIPPING = 0.75  # of the capacity
 ONE_CAPACITY = 1.5  # the most by which the slip forces of tests at one pretension differ
+FULL_LOOP = 0.4  # of the energy of a rectangular loop
 
 # Start and bounds of the emulator's parameters. Those that hold a force are per unit of slip force.
 _FORCE_LIKE = {
@@ -194,20 +195,22 @@ def fit_drum(
     return DrumParameters(*np.exp(found.x).tolist())
 
 
-def check_one_capacity(tests: Sequence[DamperTest], fitted: Damper) -> None:
-    """Refuse tests whose slip forces differ so widely that their fit describes none of them."""
-    forces = [fitted._force(test.deformation, test.dt, test.force[0]) for test in tests]
-    slip_force, ratios = max(np.percentile(np.abs(force), 90) for force in forces), []
-    for test, force in zip(tests, forces, strict=True):
-        slips, travel = np.abs(force) > SLIPPING * slip_force, np.abs(np.gradient(test.deformation))
-        if travel[slips].sum() > travel.sum() / 10:  # else the test says little of its capacity
-            ratios.append((np.median(test.force[slips] / force[slips]), test.name))
-    if ratios and max(ratios)[0] > ONE_CAPACITY * min(ratios)[0]:
-        (low, weakest), (high, strongest) = min(ratios), max(ratios)
-        raise InputError(
-            f"{strongest} slips at {high:.0%} of the fitted force and {weakest} at {low:.0%}, so "
-            "the tests are not at one capacity: check their units, or fit each capacity by itself"
-        )
+def check_one_capacity(tests: Sequence[DamperTest]) -> None:
+    """Refuse friction tests whose slip forces differ so widely that a fit would describe none.
+
+    Only a full loop shows its slip force. A small one may show no more than the drag in the slack.
+    """
+    slipping = []
+    for test in tests:
+        level, travel = slip_level([test]), np.gradient(test.deformation)
+        if travel @ test.force > FULL_LOOP * level * np.abs(travel).sum():
+            slipping.append((test.name, level, np.ptp(test.deformation)))
+    for (weak, low, stroke), (strong, high, its_stroke) in permutations(slipping, 2):
+        if high > ONE_CAPACITY * low and stroke > its_stroke / 2:
+            raise InputError(
+                f"{strong} slips at {high:.0f} N and {weak} at {low:.0f} N, so the tests are not "
+                "at one capacity: check their units, or fit each capacity by itself"
+            )
 
 
 def ringing(force: Array, dt: float) -> Array:

@@ -322,11 +322,3 @@ def _advance_all(
         own, rig.state = rig.advance(rig.state, previous, deformation, dt)
         readings += own
     return readings[: len(READINGS)] / len(rigs), rigs
-
-
-def FrictionDamperRig(parameters, capacity=None, seed=None, initial_force=0.0, level=None):  # type: ignore[no-untyped-def]
-    rig: Any = Emulator(parameters).substructure(
-        capacity, seed, initial_force=initial_force, level=level
-    )
-    rig.stretch = rig.state[1][0]
-    return rig
