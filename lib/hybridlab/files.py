@@ -1,15 +1,11 @@
 """Where the project's files are, and how to write one without leaving half of it."""
 
 import os
-import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hybridlab.errors import InputError
-
-OUT_VARIABLE = "HYBRIDLAB_OUT"  # tells a notebook's Report where to save
 READS_VARIABLE = "HYBRIDLAB_READS"  # a file that lists the bundled data which a run asks for
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -25,15 +21,6 @@ def bundled(*parts: str) -> Path:
         with open(reads, "a", encoding="utf-8") as file:  # a file, since workers ask too
             file.write("/".join(parts) + "\n")
     return (checkout() or _PACKAGE / "bundled").joinpath(*parts)
-
-
-def check_writable(folder: Path) -> None:
-    """Create `folder` and try it, so that long work does not fail at its end."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
 
 @contextmanager

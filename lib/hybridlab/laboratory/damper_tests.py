@@ -1,6 +1,5 @@
 """Laboratory tests of a damper."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from hybridlab.laboratory.tables.table import Table, read_table
 from hybridlab.laboratory.tables.text import Page, read_content, read_pages
 from hybridlab.quantities import UNITS, unit_size
 from hybridlab.rigs.dampers.measurement import DamperTest
-from hybridlab.units import INCH, KIP, LBF
 
 QUANTITIES = {"time": "time", "deformation": "length", "force": "force", "tension": "force"}
 COLUMNS = ("time", "deformation", "force", "tension_1", "tension_2")
@@ -154,20 +152,3 @@ def _unit(table: Table, place: int, name: str, units: Mapping[str, str]) -> floa
     if not given and (doubt := next(filter(None, doubts), "")):
         raise InputError(f"{doubt}. If its {name} is in {stated[0]} as it stands, {cure}")
     return size
-
-
-def read_brfd_test(path: str | Path) -> DamperTest:
-    """Read a file of Coble, Huggins, Cao, Ricles and Downey's friction damper dataset."""
-    path = Path(path)
-    try:
-        content = json.loads(path.read_bytes())
-        _, deformation, force, _, *tensions = np.array(content["data"], dtype=float).T
-        dt, both = content["dt"], np.column_stack(tensions)[:, [0, 1]]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, IndexError):
-        raise InputError(
-            f"{path} is not a whole test of the damper dataset: expected JSON with `dt`, "
-            "and six columns under `data`"
-        ) from None
-    return DamperTest(path.stem, dt, INCH * deformation, KIP * force, LBF * both)
