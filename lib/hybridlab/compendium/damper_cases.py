@@ -1,16 +1,13 @@
-"""What the damper's notebooks ask of their parameters, and what they tell a reader about them."""
+"""When a test of the damper leaves the paper's case, the device's limits or the training."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hybridlab.compendium.report import require_positive
-from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.experiments.device_tests import CAPACITIES
 from hybridlab.experiments.earthquake import DT
-from hybridlab.laboratory.records.catalogue import EDITIONS, ORIGINALS
+from hybridlab.laboratory.records.catalogue import ORIGINALS
 from hybridlab.rigs.actuator import Actuator
 from hybridlab.twins.network import Network
 from hybridlab.units import KN, MM
@@ -19,26 +16,9 @@ from hybridlab.units import KN, MM
 SLOWEST_TRAINING = 20 * MM  # per second
 
 
-@contextmanager
-def blaming(parameters: str) -> Iterator[None]:
-    """Put a notebook's own names in front of the library's refusal."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{parameters}: {error}") from None
-
-
-def require_test_settings(capacity_kN: float, window: str, seed: int, seeds: int) -> None:
-    """Refuse impossible values of the parameters that every test of the device has."""
-    require_positive(capacity_kN=capacity_kN)
-    check_choice("window", window, ("whole", "strong"))
-    check_count("seed", seed, 0)
-    check_count("seeds", seeds)
-
-
 def is_stand_in(record: str, records: str) -> bool:
     """Whether another station's record takes the place of the one that is named."""
-    return check_choice("records", records, EDITIONS) == "bundled" and record in ORIGINALS
+    return records == "bundled" and record in ORIGINALS
 
 
 def implausible(capacity: float, sds_g: float = 1.0, sd1_g: float = 0.6) -> list[str]:

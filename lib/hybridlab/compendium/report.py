@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from hybridlab.arrays import Evidence
 from hybridlab.compendium.style import as_text, use_style
-from hybridlab.errors import InputError, check_choice, check_count, check_number, check_positive
+from hybridlab.errors import InputError, check_choice
 from hybridlab.files import atomic_write, bundled
 from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE, write_csv
 
@@ -43,29 +43,9 @@ def within(percent: float) -> Rule:
 
 
 def require(condition: object, message: str) -> None:
-    """Refuse a notebook's parameters, in its own names and units, before the long work."""
+    """Refuse parameters that do not go together, in the notebook's own names and units."""
     if not condition:
         raise InputError(message)
-
-
-def require_positive(**parameters: Any) -> None:
-    """Refuse, by name, whatever is not a positive number or a list of one or more of them."""
-    for name, value in parameters.items():
-        require(np.size(value), f"{name} needs at least one value")
-        for number in value if np.ndim(value) else [value]:
-            check_positive(name, number)
-
-
-def require_between(low: float, high: float = np.inf, **parameters: Any) -> None:
-    """Refuse, by name, whatever is not one finite number from `low` to `high`."""
-    for name, value in parameters.items():
-        check_number(name, value, low, high)
-
-
-def require_whole(low: int, high: float = np.inf, **parameters: Any) -> None:
-    """Refuse, by name, whatever is not a whole number from `low` to `high`."""
-    for name, value in parameters.items():
-        check_number(name, check_count(name, value, low), low, high)
 
 
 class Report:
