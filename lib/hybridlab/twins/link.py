@@ -14,6 +14,7 @@ from hybridlab.arrays import Array, check_series
 from hybridlab.errors import InputError, SimulationError, check_number, check_positive
 from hybridlab.mechanics.unit_slips import LONGEST_STROKE
 from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.simulation.substructure import capabilities, is_substructure
 
 MEASURED = ("measured_force", "measured_deformation", "tension_1", "tension_2")
 FORCES = ("measured_force", "tension_1", "tension_2")
@@ -87,7 +88,7 @@ def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
     if isinstance(device.readings, Mapping):
         _require(names, list(device.readings))
         return lambda: np.array([device.readings[name] for name in wanted], dtype=float)
-    count, have = np.size(device.readings), list(getattr(device, "channels", ()))
+    count, have = np.size(device.readings), list(capabilities(device).channels)
     if have and len(have) != count:
         raise InputError(f"the watched device has {count} readings for {len(have)} channels")
     _require(names, have or MEASURED[:count])
@@ -158,7 +159,7 @@ class Link:
 
     def attach(self, device: Any) -> "LinkedDevice":
         """The device as a substructure whose force is its own, and whose readings come by link."""
-        if not (hasattr(device, "step") and hasattr(device, "readings")):
+        if not (is_substructure(device) and hasattr(device, "readings")):
             raise InputError("a link needs a substructure that has `readings`")
         return LinkedDevice(self, device)
 
@@ -174,8 +175,7 @@ class LinkedDevice:
 
     def __init__(self, link: Link, device: Any) -> None:
         self.link, self.specimen, self.readings = link, device, copy(device.readings)
-        if hasattr(device, "channels"):
-            self.channels = device.channels
+        self.channels = capabilities(device).channels
         self._under_way: deque = deque()
         self._steps = 0
 
