@@ -331,6 +331,3 @@ def starting_network(
     tests = [DamperTest(e.name, DT, e.deformation, e.force) for e in examples]
     baseline = fit_lugre(tests, [e.capacity / bench.capacity for e in examples])
     return TrainableNetwork(**vars(network) | {"baseline": baseline})
-
-
-fine_tune = predict_test = None  # gone

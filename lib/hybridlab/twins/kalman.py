@@ -256,7 +256,3 @@ def _filter_backlash(
         (state[3], state[4]), force[i] = _backlash(mean, fixed, state[3], state[4], own, dt)
         state[0], state[2] = measured[i, 1], x
     return force
-
-
-def kalman_force(law, measured, x):  # moved
-    return KalmanDamper(law).force(x, float(measured.time[1] - measured.time[0]), measured)

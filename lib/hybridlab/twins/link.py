@@ -175,7 +175,8 @@ class LinkedDevice:
 
     def __init__(self, link: Link, device: Any) -> None:
         self.link, self.specimen, self.readings = link, device, copy(device.readings)
-        self.channels = capabilities(device).channels
+        offers = capabilities(device)
+        self.channels, self.power_law = offers.channels, offers.power_law
         self._under_way: deque = deque()
         self._steps = 0
 

@@ -361,17 +361,3 @@ class NetworkDamper:
         force, parameters = self._stepper.run(self._read()[None], deformation, dt)
         self.readings = parameters[0]
         return force[0]
-
-
-def __getattr__(name):  # moved
-    if name == "load_network":
-        from hybridlab.laboratory.networks import load_network
-
-        return load_network
-    if name == "untrained":
-        from hybridlab.twins.initialisation import untrained
-
-        return untrained
-    if name == "WITH_LUGRE":
-        return ("physics-based", "incremental")
-    raise AttributeError(name)

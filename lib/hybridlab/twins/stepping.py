@@ -168,11 +168,3 @@ def _outputs(
         for j in range(channels):
             last[j] = now[j]
     return outputs, x, since_tick, previous
-
-
-def __getattr__(name):  # moved
-    if name not in ("NetworkDamper", "predict"):
-        raise AttributeError(name)
-    from hybridlab.twins.network import Network, NetworkDamper
-
-    return Network.predict if name == "predict" else NetworkDamper

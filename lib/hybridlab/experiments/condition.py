@@ -1,3 +1,0 @@
-"""Moved to `device_tests`."""
-
-from hybridlab.experiments.device_tests import Condition  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved to `kalman`."""
-
-from hybridlab.twins.kalman import BacklashKalman  # noqa: F401
