@@ -76,12 +76,12 @@ def score_campaign(
     return area.assign(misclassified=("tests", wrong), holds=holds)
 
 
-def score_reliability(name: str, seed: int, **settings: Any) -> xr.Dataset:
-    """Pf and its band until min U ≥ 2, and its value by `monte_carlo` on the same points."""
+def score_reliability(name: str, seed: int, history: bool = False, **settings: Any) -> xr.Dataset:
+    """Pf once min U ≥ 2, or its whole `history`, and `monte_carlo` on the same points."""
     g, inputs, _ = RELIABILITY[name]
     campaign = hl.Campaign(inputs, 0, "below", seed, **settings)
     rule = campaign.run(g, budget=300, min_u=2)
-    pf = campaign.convergence(sampling_error=False)
+    pf = campaign.convergence(None if history else [len(campaign)], sampling_error=False)
     return pf.assign(monte_carlo=np.mean(g(*campaign.population.T) <= 0), rule=rule)
 
 
@@ -136,7 +136,7 @@ class Comparison:
     def run(self, problem: str, setting: str, seed: int) -> pd.DataFrame:
         """Run one campaign, and give a row for each stage."""
         if problem in RELIABILITY:
-            score = score_reliability(problem, seed)
+            score = score_reliability(problem, seed, history=True)
         else:
             box, threshold, truth, experiment = self._problem(problem, seed)
             options, batch = self.settings[setting]

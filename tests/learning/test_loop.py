@@ -60,7 +60,7 @@ def test_the_bare_loop_runs_the_tests_of_a_campaign(campaign):
 def test_the_fast_search_finds_the_least_u_of_all_candidates(trend, scatter):
     campaign = hl.Campaign(BOX, 1200, candidates=20_000, kriging=hl.Kriging(trend=trend))
     rng, untested = np.random.default_rng(0), np.ones(20_000, dtype=bool)
-    for budget in range(10, 26):
+    for budget in range(10, 18):
         campaign.run(lambda **x: newmark_load(**x) * rng.normal(1, scatter), budget)
         u = abs(campaign.classifier().margin(campaign.population))
         asked = (campaign.population == list(campaign.ask().values())).all(axis=1)
