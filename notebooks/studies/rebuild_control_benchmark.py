@@ -15,5 +15,5 @@ CONTROLLERS = {
 }
 
 tables = {name: evaluate(controller, range(21)) for name, controller in CONTROLLERS.items()}
-table = pd.concat(tables, names=["controller"]).reset_index("controller").round(3)
+table = pd.concat(tables, names=["controller"]).reset_index("controller").round(5)
 table.to_csv(TABLE, index=False, lineterminator="\n")

@@ -145,7 +145,7 @@ class _Test:
         found = model(min(fits, key=lambda fit: fit.cost).x)
         errors, gain = self.misfit(*found)
         # White noise adds nothing to the product of neighbouring errors.
-        square, smooth = errors @ errors, max(errors[1:] @ errors[:-1], 0.0)
+        square, smooth = errors @ errors, max(float(errors[1:] @ errors[:-1]), 0.0)
         return _Fit(math.sqrt(square), math.sqrt(smooth), gain, *found)
 
 

@@ -50,7 +50,7 @@ class Capabilities(NamedTuple):
 def capabilities(substructure: Any) -> Capabilities:
     """What this substructure offers besides `step`."""
     defaults = Capabilities._field_defaults.items()
-    return Capabilities(*(getattr(substructure, name, default) for name, default in defaults))
+    return Capabilities._make(getattr(substructure, name, default) for name, default in defaults)
 
 
 def is_substructure(thing: Any) -> bool:

@@ -82,7 +82,7 @@ def as_an_element():
 
 
 def as_in_the_manual():
-    page = (HERE.parents[1] / "docs/wire.md").read_text("utf-8")
+    page = (HERE.parents[2] / "docs/wire.md").read_text("utf-8")
     scripts = dict(re.findall(r"```py\n# (\w+)\.py\n(.*?)```", page, re.S))
     listening = queue.Queue()
     device, shake = {"print": listening.put}, {"print": str}

@@ -11,12 +11,11 @@ import numpy as np
 import pytest
 
 HERE = Path(__file__).parent
+ISOLATED = HERE.parents[1] / "isolated.sh"
 
 
 def isolated(*command):
-    return subprocess.run(
-        ["sh", HERE.parent / "isolated.sh", *command], capture_output=True, text=True, timeout=240
-    )
+    return subprocess.run(["sh", ISOLATED, *command], capture_output=True, text=True, timeout=240)
 
 
 @pytest.fixture(scope="module")
