@@ -22,7 +22,7 @@ STEADY = [hl.Condition(capacity, slack) for capacity in (0.75, 1.3) for slack in
 path = to_rebuild(runs.STORED_LOOPS)
 nominal = [runs.Case("bundled", record, 23.0, 0) for record in RECORDS[:4]]
 plan = runs.experiments(nominal, (0.75, 1.3), (0.7, 1.4), 0.6, (0, 20, 100, 500, 2000, 5000), 40)
-rebuild(runs.STORED_FORCES, runs.every_case(plan), runs.force_errors)
+rebuild(to_rebuild(runs.STORED_FORCES), runs.every_case(plan), runs.force_errors)
 
 tables = []
 for number, (record, seed) in enumerate(tqdm(list(product(RECORDS, range(3))))):

@@ -3,7 +3,8 @@
 It needs `hybridlab fetch`, and a minute.
 """
 
+from hybridlab.compendium.notebooks import to_rebuild
 from quiet_tails_runs import STORED, cases, errors_of
 from stored_cases import rebuild
 
-rebuild(STORED, cases(23.0, range(8)), errors_of)
+rebuild(to_rebuild(STORED), cases(23.0, range(8)), errors_of)

@@ -1,13 +1,13 @@
 """A study's many runs: stored where it has them, and run here where it has not."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from hybridlab.compendium.notebooks import to_rebuild
 from hybridlab.files import atomic_write, bundled
 
 # A case is a named tuple of all that decides one run. The run gives a table with a named index.
@@ -37,9 +37,8 @@ def results(file: str, cases: Sequence[Any], run: Run) -> pd.DataFrame:
     return _joined({case: tables[case] for case in cases})
 
 
-def rebuild(file: str, cases: Iterable[Any], run: Run) -> None:
+def rebuild(path: Path, cases: Iterable[Any], run: Run) -> None:
     """Run every case, and replace the stored file."""
-    path = to_rebuild(file)
     tables = {case: run(case) for case in tqdm(dict.fromkeys(cases), unit="case")}
     with atomic_write(path) as draft:
         _joined(tables).to_csv(draft, float_format="%.7g", lineterminator="\n")

@@ -70,15 +70,14 @@ class Case(NamedTuple):
 
 
 def test_stored_cases_are_read_and_rechecked_and_the_rest_are_run(tmp_path, monkeypatch):
-    for name in ("bundled", "to_rebuild"):
-        monkeypatch.setattr(stored_cases, name, lambda *parts: tmp_path / parts[-1])
+    monkeypatch.setattr(stored_cases, "bundled", lambda *parts: tmp_path / parts[-1])
     ran, cases = [], [Case("Kobe", seed) for seed in range(4)]
 
     def run(case, gain=1):
         ran.append(case.seed)
         return pd.DataFrame({"error": [gain * (1 + case.seed)]}, pd.Index(["a"], name="model"))
 
-    stored_cases.rebuild("runs.csv", cases[1:], run)
+    stored_cases.rebuild(tmp_path / "runs.csv", cases[1:], run)
     ran.clear()
     assert stored_cases.results("runs.csv", cases, run).error.tolist() == [1, 2, 3, 4]
     assert ran == [1, 0]

@@ -60,9 +60,9 @@ class Device:
 
     def step(self, deformation: Array, dt: float) -> float:
         """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        x = np.asarray(deformation, dtype=float)
+        x = np.asarray(deformation, float)
         readings, self.state = self.advance(self.state, self.position, x, float(dt))
-        self.position, self.readings = x[0], readings[:, 0]
+        self.position, self.readings = x.item(0), readings[:, 0]
         return readings[0, 0]
 
     def impose(self, deformation: ArrayLike, dt: float) -> xr.Dataset:
@@ -98,5 +98,5 @@ class NumericalDevice(Device):
 
     def trial(self, deformation: Array, dt: float) -> float:
         """The force (N) that `step` would return."""
-        x = np.asarray(deformation, dtype=float)
+        x = np.asarray(deformation, float)
         return self.advance(self.state, self.position, x, float(dt))[0][0, 0]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from numpy.typing import ArrayLike
 
 from hybridlab.arrays import Array
@@ -149,15 +150,16 @@ def lugre_force(law: LuGre, deformation: ArrayLike, dt: float, initial_force: fl
     """
     x, dt = check_motion(deformation, dt, LONGEST_STROKE)
     z = check_number("initial_force", initial_force) / law.sigma0
-    return lugre_run(tuple(map(float, law)), z, x[0], x, dt)[0][0]
+    return lugre_run(np.array(law, float), z, x[0], x, dt)[0][0]
 
 
 @jit()
 def lugre_run(
-    parameters: tuple, z: float, previous: float, deformation: Array, dt: float
+    parameters: Array, z: float, previous: float, deformation: Array, dt: float
 ) -> tuple[Array, float]:
-    """A `Device`'s `advance`. Numba takes the parameters faster as a plain tuple of floats."""
-    law, readings = LuGre(*parameters), np.empty((2, len(deformation)))
+    """A `Device`'s `advance`. Numba takes the parameters faster as an array than as a named tuple."""
+    law = LuGre(*to_fixed_tuple(parameters, 8))  # type: ignore[call-arg, misc]
+    readings = np.empty((2, len(deformation)))
     for i, x in enumerate(deformation):
         z, readings[0, i] = lugre_step(law, law.sigma0, law.sigma1, z, (x - previous) / dt, dt)
         previous = readings[1, i] = x

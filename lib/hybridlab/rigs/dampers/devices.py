@@ -39,7 +39,7 @@ class ConstantLuGre(Damper):
 
     def substructure(self, capacity: float | None = None) -> NumericalDevice:
         law = LuGre(*map(float, (self if capacity is None else self.at(capacity)).law))
-        device = NumericalDevice(partial(lugre_run, tuple(law)), 0.0, "LuGre", law._asdict())
+        device = NumericalDevice(partial(lugre_run, np.array(law)), 0.0, "LuGre", law._asdict())
         device.bounds = self.bounds
         return device
 

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 from scipy.optimize import brentq
 
 from hybridlab.arrays import Array
@@ -35,7 +36,7 @@ from hybridlab.stored import write_stored
 LONGEST_STEP, LONGEST_TRAVEL = 1 / 1024, 2e-4  # s, m: longer steps are subdivided
 STUCK_DAMPING = 0.5  # a drum that sticks stops ringing within a cycle
 NOISE_SOURCES = 5  # the lining, then the four sensors
-NOMINAL = np.ones(1)
+NOMINAL, QUIET = np.ones(1), np.zeros((1, NOISE_SOURCES))  # one row serves for every step
 CHANNELS = READINGS | {
     "tension_1": ("N", "band tension at actuator 1"),
     "tension_2": ("N", "band tension at actuator 2"),
@@ -74,6 +75,9 @@ class DamperParameters(NamedTuple):
     force_noise: float  # rms of each sensor
     deformation_noise: float
     tension_noise: float
+
+
+PARAMETERS = len(DamperParameters._fields)
 
 
 def check_parameters(parameters: DamperParameters) -> DamperParameters:
@@ -174,41 +178,41 @@ def _sensors(p: DamperParameters, force: float, x: float, draws: Array) -> tuple
 
 @jit()
 def _run(
-    parameters: tuple, state: tuple, previous: float, deformation: Array, dt: float,
+    parameters: Array, state: Array, previous: float, deformation: Array, dt: float,
     noise: Array, levels: Array,
-) -> tuple[Array, tuple]:  # fmt: skip
-    """The readings and the last state. Numba takes plain tuples faster than named ones."""
-    p, s, force = DamperParameters(*parameters), State(*state), 0.0
+) -> Array:  # fmt: skip
+    """The readings. It updates the state. Numba takes arrays faster than named tuples."""
+    p = DamperParameters(*to_fixed_tuple(parameters, PARAMETERS))  # type: ignore[call-arg, misc]
+    s, force = State(state[0], state[1], state[2], state[3], state[4], state[5], state[6]), 0.0
     # White noise of this strength holds a resonance at unit rms.
     shake = math.sqrt(4 * p.ring_damping * (2 * math.pi * p.ring_frequency) ** 3 / dt)
     readings = np.empty((4, len(deformation)))
     for i, x in enumerate(deformation):
         distance = min(abs(x - previous), 1.0)
         substeps = math.ceil(max(dt / LONGEST_STEP * (1 - 1e-9), distance / LONGEST_TRAVEL))
-        travel, level = (x - previous) / substeps, levels[i % len(levels)]
+        h, travel = dt / substeps, (x - previous) / substeps
+        level, draws = levels[i % len(levels)], noise[i % len(noise)]
         for _ in range(substeps):
-            s, force = _step(p, s, travel, dt / substeps, level, shake, noise[i, 0])
-        for channel, value in enumerate(_sensors(p, force, x, noise[i])):
+            s, force = _step(p, s, travel, h, level, shake, draws[0])
+        for channel, value in enumerate(_sensors(p, force, x, draws)):
             readings[channel, i] = value
         previous = x
-    return readings, s[:]
-
-
-def _noise(rng: np.random.Generator | None, steps: int) -> Array:
-    shape = (steps, NOISE_SOURCES)
-    return np.zeros(shape) if rng is None else rng.standard_normal(shape)
+    for k, value in enumerate(s):
+        state[k] = value
+    return readings
 
 
 def _advance(
-    parameters: tuple, rng: np.random.Generator | None, level: Callable[[Array], Array] | None,
-    state: tuple[float, tuple], previous: float, deformation: Array, dt: float,
-) -> tuple[Array, tuple[float, tuple]]:  # fmt: skip
+    parameters: Array, rng: np.random.Generator | None, level: Callable[[Array], Array] | None,
+    state: tuple[float, Array], previous: float, deformation: Array, dt: float,
+) -> tuple[Array, tuple[float, Array]]:  # fmt: skip
     """A `Device`'s `advance`, after the first three. Its state is the time and the `State`."""
-    (time, last), steps = state, len(deformation)
+    (time, values), steps = state, len(deformation)
     check_duration(steps, dt)
+    noise = QUIET if rng is None else rng.standard_normal((steps, NOISE_SOURCES))
     levels = NOMINAL if level is None else level(time + dt * np.arange(steps))
-    readings, last = _run(parameters, last, previous, deformation, dt, _noise(rng, steps), levels)
-    return readings, (time + dt * steps, last)
+    readings = _run(parameters, values, previous, deformation, dt, noise, levels)
+    return readings, (time + dt * steps, values)
 
 
 @dataclass(frozen=True)
@@ -258,7 +262,8 @@ class Emulator(Damper):
         p, rng = self.parameters, None if seed is None else np.random.default_rng(seed)
         capacity = check_capacity(capacity, p.capacity_negative)
         scale = capacity / p.capacity_negative
-        spread = np.array([p.scatter_negative, p.scatter_positive]) * _noise(rng, 1)[0, :2]
+        draws = QUIET[0] if rng is None else rng.standard_normal(NOISE_SOURCES)
+        spread = np.array([p.scatter_negative, p.scatter_positive]) * draws[:2]
         negative, positive = scale * np.exp(spread) * (p.capacity_negative, p.capacity_positive)
         p = p._replace(
             capacity_negative=negative, capacity_positive=positive, pretension=scale * p.pretension
@@ -266,8 +271,8 @@ class Emulator(Damper):
         p = DamperParameters(*map(float, p))
         stretch = Emulator(p).stretch_at(initial_force)
         device = Device(
-            partial(_advance, tuple(p), rng, level),
-            (0.0, tuple(State(stretch, *_bands(p, stretch)))),
+            partial(_advance, np.array(p), rng, level),
+            (0.0, np.array(State(stretch, *_bands(p, stretch)))),
             "Emulator",
             {"capacity": capacity, "seed": seed, "parameters": p},
             self.evidence,
@@ -317,8 +322,19 @@ def _advance_all(
     rigs: Sequence[Device], previous: float, deformation: Array, dt: float
 ) -> tuple[Array, Sequence[Device]]:
     """A `Device`'s `advance`, for the mean force of the rigs that are its state."""
-    readings = np.zeros((len(CHANNELS), len(deformation)))
+    each = []
     for rig in rigs:
-        own, rig.state = rig.advance(rig.state, previous, deformation, dt)
-        readings += own
-    return readings[: len(READINGS)] / len(rigs), rigs
+        readings, rig.state = rig.advance(rig.state, previous, deformation, dt)
+        each.append(readings)
+    return _mean_force(tuple(each)), rigs
+
+
+@jit()
+def _mean_force(each: tuple) -> Array:
+    """The `READINGS` of several rigs as one. On one step NumPy takes longer than the rigs do."""
+    mean = each[0][:2].copy()
+    for i in range(mean.shape[1]):
+        for k in range(1, len(each)):
+            mean[0, i] += each[k][0, i]
+        mean[0, i] /= len(each)
+    return mean
