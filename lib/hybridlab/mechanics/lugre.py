@@ -157,7 +157,7 @@ def lugre_force(law: LuGre, deformation: ArrayLike, dt: float, initial_force: fl
 def lugre_run(
     parameters: Array, z: float, previous: float, deformation: Array, dt: float
 ) -> tuple[Array, float]:
-    """A `Device`'s `advance`. Numba takes the parameters faster as an array than as a named tuple."""
+    """A `Device`'s `advance`. Numba takes an array faster than a named tuple."""
     law = LuGre(*to_fixed_tuple(parameters, 8))  # type: ignore[call-arg, misc]
     readings = np.empty((2, len(deformation)))
     for i, x in enumerate(deformation):
