@@ -62,7 +62,10 @@ def build(folder):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("book") / "le livre é"
-    build(folder)
+    try:
+        build(folder)
+    except SystemExit as stop:  # pytest would not remember it for the other tests
+        pytest.fail(f"the build stopped with {stop}: see its warnings", pytrace=False)
     return folder
 
 
