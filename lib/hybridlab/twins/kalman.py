@@ -72,7 +72,7 @@ class KalmanTwin(ABC):
         if self.watched is None:
             raise InputError("in a simulation, this filter needs a `watched` device")
         self._read = self._read or reader(MEASURED[:2], self.watched)
-        return self._advance(self._read()[None], deformation, dt)[0]
+        return self._advance(self._read(), deformation, dt)[0]
 
     def force(self, deformation: ArrayLike, dt: float, watched: Any) -> Array:
         """Go on along a whole history (m), while a device gives the `watched` histories.

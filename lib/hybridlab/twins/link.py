@@ -76,23 +76,23 @@ def watched_columns(names: Sequence[str], measured: Any, samples: int) -> Array:
 
 
 def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
-    """A function that gives the device's latest values of these channels.
+    """A function that gives the device's latest values of these channels, as one row.
 
     Readings that have no names are taken as force, deformation and the two tensions, in that order.
     """
     wanted = sources(names)
     if not wanted:
-        return lambda: np.zeros(0)
+        return lambda: np.zeros((1, 0))
     if not hasattr(device, "readings"):
         raise InputError(f"the watched device has no `readings`, and {wanted[0]} is needed")
     if isinstance(device.readings, Mapping):
         _require(names, list(device.readings))
-        return lambda: np.array([device.readings[name] for name in wanted], dtype=float)
+        return lambda: np.array([[device.readings[name] for name in wanted]], dtype=float)
     count, have = np.size(device.readings), list(capabilities(device).channels)
     if have and len(have) != count:
         raise InputError(f"the watched device has {count} readings for {len(have)} channels")
     _require(names, have or MEASURED[:count])
-    places = np.array([(have or MEASURED).index(name) for name in wanted])
+    places = np.array([[(have or MEASURED).index(name) for name in wanted]])
 
     def by_name() -> Array:
         return np.asarray(device.readings, dtype=float).take(places)

@@ -358,6 +358,6 @@ class NetworkDamper:
     def step(self, deformation: Array, dt: float) -> float:
         """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
         self._read = self._read or reader(self._names, self.watched)
-        force, parameters = self._stepper.run(self._read()[None], deformation, dt)
+        force, parameters = self._stepper.run(self._read(), deformation, dt)
         self.readings = parameters[0]
         return force[0]
