@@ -157,7 +157,7 @@ class _Checkpoint:
         if fingerprint != self.fingerprint:
             raise self._refusal("is from a training with another recipe or other data")
         training = self.training
-        form = self.tree.structure((training.parameters, training.moments))
+        form: Any = self.tree.structure((training.parameters, training.moments))
         leaves = [arrays[f"arr_{i}"] for i in range(form.num_leaves)]
         training.parameters, training.moments = form.unflatten(leaves)
         training.losses = losses

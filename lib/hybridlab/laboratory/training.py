@@ -330,4 +330,4 @@ def starting_network(
     examples = list(training_examples(simulated, 2, seed, bench))
     tests = [DamperTest(e.name, DT, e.deformation, e.force) for e in examples]
     baseline = fit_lugre(tests, [e.capacity / bench.capacity for e in examples])
-    return TrainableNetwork(**vars(network) | {"baseline": baseline})
+    return TrainableNetwork(**vars(replace(network, baseline=baseline)))
