@@ -1,17 +1,18 @@
-"""Cross-validation of the damper's models on the laboratory's four earthquakes."""
+"""The damper's models against laboratory tests that are left out of their fits."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import hybridlab as hl
 from damper_studies_network import network_force, train_on_fold, tune_on_tests
 from hybridlab.arrays import Array
 from hybridlab.files import bundled
-from hybridlab.laboratory.brfd import EARTHQUAKES, fit_ensemble, fit_measured
-from hybridlab.rigs.dampers.calibration import fit_loops
+from hybridlab.laboratory.brfd import EARTHQUAKES, HELD_OUT, fit_ensemble, fit_measured
+from hybridlab.rigs.dampers.calibration import fit_emulator, fit_loops, ringing
 from hybridlab.rigs.dampers.drum import Drum
 from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
@@ -120,3 +121,21 @@ def stored_fits() -> list[tuple[str, int, Any]]:
     drum = hl.load_damper(drum)
     models = hl.load_damper(ensemble), drum, (hl.load_network(network), drum)
     return [(label, 0, model) for label, model in zip(DRAWN, models, strict=True)]
+
+
+def emulator_without(tests: Mapping[str, DamperTest], held_out: str) -> Emulator:
+    """The emulator that is fitted to all the tests but one."""
+    known = [test for name, test in tests.items() if name != held_out]
+    if held_out != HELD_OUT:
+        return hl.fit_damper(known, progress=True)
+    shipped = hl.load_damper("emulator")  # which is this fit, so a refit from it has little to do
+    close = np.allclose(fit_emulator(known, shipped.parameters), shipped.parameters, rtol=0.05)
+    print("A refit stays within 5 % of every shipped parameter:", close)
+    return shipped
+
+
+def repeats(force: Array, sine: DamperTest) -> float:
+    """The correlation of the ringing in this force from one cycle of the sine to the next."""
+    ring = ringing(force, sine.dt)[len(force) // 4 : -len(force) // 4]
+    cycle = round(1 / (float(sine.name.partition("Hz")[0]) * sine.dt))
+    return float(np.corrcoef(ring[cycle:], ring[:-cycle])[0, 1])

@@ -158,7 +158,7 @@ def lugre_run(
     parameters: Array, z: float, previous: float, deformation: Array, dt: float
 ) -> tuple[Array, float]:
     """A `Device`'s `advance`. Numba takes an array faster than a named tuple."""
-    law = LuGre(*to_fixed_tuple(parameters, 8))  # type: ignore[call-arg, misc]
+    law = LuGre(*to_fixed_tuple(parameters, 8))  # type: ignore[call-arg]
     readings = np.empty((2, len(deformation)))
     for i, x in enumerate(deformation):
         z, readings[0, i] = lugre_step(law, law.sigma0, law.sigma1, z, (x - previous) / dt, dt)

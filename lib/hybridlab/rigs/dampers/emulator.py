@@ -182,7 +182,7 @@ def _run(
     noise: Array, levels: Array,
 ) -> Array:  # fmt: skip
     """The readings. It updates the state. Numba takes arrays faster than named tuples."""
-    p = DamperParameters(*to_fixed_tuple(parameters, PARAMETERS))  # type: ignore[call-arg, misc]
+    p = DamperParameters(*to_fixed_tuple(parameters, PARAMETERS))  # type: ignore[call-arg]
     s, force = State(state[0], state[1], state[2], state[3], state[4], state[5], state[6]), 0.0
     # White noise of this strength holds a resonance at unit rms.
     shake = math.sqrt(4 * p.ring_damping * (2 * math.pi * p.ring_frequency) ** 3 / dt)
