@@ -21,7 +21,6 @@ myst_dmath_double_inline = True  # as in Jupyter, $$ may stand within a paragrap
 
 default_role = "literal"
 autodoc_typehints = "none"  # the docstrings give the units, which say more
-autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
 autodoc_default_options = {  # scikit-learn adds these to an estimator
     "exclude-members": "set_fit_request, set_predict_request, set_score_request"
