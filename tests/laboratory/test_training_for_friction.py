@@ -60,3 +60,11 @@ def test_a_force_of_the_wrong_sign_is_refused():
 def test_a_channel_that_the_tests_lack_is_refused_before_any_training():
     with pytest.raises(hl.InputError, match="lacks tension_1"):
         hl.train_network([laboratory(0.02, 0.6, 0)], Emulator(DEVICE), watch=["tension_1"])
+
+
+@pytest.mark.parametrize("options", [{"emulator": Emulator(DEVICE)}, {"law": "lugre"}])
+def test_single_tests_at_two_capacities_may_not_watch_each_other(options):
+    weak = laboratory(0.02, 0.6, 0)
+    strong = DamperTest("strong", weak.dt, weak.deformation, 2 * weak.force)
+    with pytest.raises(hl.InputError, match="one capacity"):
+        hl.train_network([weak, strong], **options)

@@ -38,7 +38,7 @@ from hybridlab.laboratory.pairs import (
 from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.lugre import LUGRE
-from hybridlab.rigs.dampers.calibration import fit_lugre
+from hybridlab.rigs.dampers.calibration import check_one_capacity, fit_lugre
 from hybridlab.rigs.dampers.devices import ConstantLuGre
 from hybridlab.rigs.dampers.emulator import Emulator
 from hybridlab.rigs.dampers.law_fit import fit_formula, fit_law, sizes
@@ -120,6 +120,8 @@ def train_network(
     if isinstance(watch, str):
         raise InputError(f"watch takes a list of names, such as [{watch!r}]")
     single = [test for test in tests if isinstance(test, DamperTest)]
+    if len(single) == len(tests) and law in (None, "lugre"):
+        check_one_capacity(single)  # each is to watch another
     if law or len(single) < len(tests) or not isinstance(emulator, Emulator | None):
         plan = plan_on_law(tests, law or "lugre", emulator, watch, recipe, duration, tick)
     else:
