@@ -62,6 +62,8 @@ def execute(jobs: Sequence[Job]) -> Generator[tuple[Job, float, str | None], Non
 class _Kernel(KernelManager):
     """A started kernel of this interpreter, whatever others the user has installed."""
 
+    provisioner: Any  # the local one, which holds the process
+
     def __init__(self, job: Job) -> None:
         super().__init__(client_factory=AsyncKernelClient)
         self.job, self.clients = job, list[Any]()
