@@ -82,13 +82,49 @@ def test_the_energy_balances():
     assert hl.plate_test(100, 600).attrs["energy_imbalance"] < 0.01
 
 
-@pytest.mark.parametrize("bow", [2e-3, 5e-3])
-@pytest.mark.parametrize("springs", [(10, 20), (100, 600), (1000, 1200)])
-def test_a_large_bow_gives_no_plateau(springs, bow):
-    with pytest.warns(UserWarning, match="no plateau.*still climbing"):
-        test = hl.plate_test(*springs, bow=bow)
-    assert not test["buckled"]
-    assert np.isnan(test["critical_load"])
+@pytest.mark.parametrize("bow", [1e-3, 5e-3])
+@pytest.mark.parametrize("springs", [(30, 50), (10, 1200), (100, 600), (1000, 1200)])
+def test_southwells_plot_gives_the_exact_load_of_a_bowed_plate(springs, bow):
+    test = hl.plate_test(*springs, bow=bow, scatter=0, seed=1)
+    assert test.buckled
+    assert test.reading == "southwell"
+    assert test["force"].max() < 0.95 * exact_load(*springs)
+    assert float(test["critical_load"]) == pytest.approx(exact_load(*springs), rel=0.007)
+
+
+def test_southwells_plot_follows_the_specimens_own_modulus():
+    bowed, straight = (
+        [hl.plate_test(100, 600, bow=bow, scatter=0.05, seed=seed) for seed in range(4)]
+        for bow in (1e-3, 3e-5)
+    )
+    loads = [float(test["critical_load"]) for test in bowed]
+    assert np.ptp(loads) > 50
+    assert loads == pytest.approx([float(test["critical_load"]) for test in straight], rel=0.006)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"load": 1000}, {"noise": 100}, {"duration": 0.25, "dt": 1e-3}, {"bow": 9e-3}]
+)
+def test_an_unsound_southwell_plot_gives_no_load(settings):
+    with pytest.warns(UserWarning, match="did not buckle"):
+        test = hl.plate_test(100, 600, **{"bow": 1e-3, "load": 1400, "duration": 4} | settings)
+    assert np.isnan([test["critical_load"], test["southwell_load"]]).all()
+
+
+@hypothesis.settings(max_examples=15)
+@given(st.floats(0, 3), st.floats(-4.5, -2.1), st.floats(1, 2.5), st.floats(-0.7, 0.7))
+def test_southwells_load_is_right_or_absent(log_k, log_bow, share, log_duration):
+    k, duration = 10**log_k, 10**log_duration
+    ramp = {"load": share * exact_load(k, k), "duration": duration, "dt": duration / 1280}
+    with warnings.catch_warnings(action="ignore"):
+        load = float(hl.plate_test(k, k, bow=10**log_bow, scatter=0, **ramp)["southwell_load"])
+    assert np.isnan(load) or load == pytest.approx(exact_load(k, k), rel=0.02)
+
+
+def test_the_truth_of_a_bowed_plate_has_no_step_where_its_plateaus_end():
+    truth = emulator_load((1, 100), (1, 100), bow=1e-3, dt=1 / 128)
+    k = np.geomspace(1, 100, 9)
+    assert truth(k, k) == pytest.approx(exact_load(k, k), rel=0.003)
 
 
 @hypothesis.settings(max_examples=8)
@@ -98,7 +134,7 @@ def test_a_plateau_does_not_depend_on_where_the_ramp_ends(log_k, log_bow, share,
     load = share * exact_load(k, k)
     with warnings.catch_warnings(action="ignore"):
         test = hl.plate_test(k, k, load=load, **settings)
-    if test["buckled"]:
+    if test.reading == "plateau":
         longer = hl.plate_test(k, k, load=2 * load, duration=20, **settings)
         assert abs(test["critical_load"] / longer["critical_load"] - 1) < 0.06
 

@@ -17,9 +17,8 @@ from hybridlab.simulation.substructure import Model, Part, Springs
 
 INERTIA, MASS, DASHPOT = 0.09, 20.0, 3e6  # kg·m², kg, N·s/m
 PLATEAU = 0.05  # the share of the ramp, at its end, over which the plateau is read
-# The most by which a plateau may lie under the load that the force tends to. At the default ramp,
-# a pinned plate with a bow of 1 mm is just within it, and no specimen with one of 2 mm is.
-SHORTFALL = 0.055
+SHORTFALL = 0.055  # the most by which a plateau may lie under the load that the force tends to
+BEYOND = 1.08  # the ramp must end at this many times the critical load, or more
 
 
 def plate_test(
@@ -40,7 +39,11 @@ def plate_test(
 
     The axial load rises in a ramp. The critical load is the mean measured force over the ramp's
     last twentieth, if that is a plateau: level, and within 5.5 % of the load that the force tends
-    to by Southwell's plot.
+    to by Southwell's plot. A plate with a bow of about 0.5 mm or more has no plateau, and its
+    critical load is that of Southwell's plot.
+
+    A plateau lies under the load of a straight plate, and Southwell's does not. To compare
+    specimens of which only some have a plateau, take `southwell_load` of them all.
 
     Parameters
     ----------
@@ -70,14 +73,15 @@ def plate_test(
     xarray.Dataset
         The histories `applied_load` and `force` (N; measured, compression positive), the rotations
         `u1` and `u2` (rad), the elongation `u3` and the midspan deflection `u4` (m); and the
-        scalars `buckled` and `critical_load` (N).
+        scalars `buckled`, `critical_load` and `southwell_load` (N; NaN if the plot is not sound).
+        The attribute `reading` says which was read: "plateau", "southwell" or "none".
 
     Warns
     -----
     UserWarning
-        If there is no plateau: the ramp is too low or too quick, the bow is too large, or the plate
-        is bent so far that the time step is unstable. `buckled` is then false, `critical_load` is
-        NaN, and the attribute `outcome` says so.
+        If neither gives a load: the ramp is too low or too quick, the sensors are too noisy, or the
+        plate is bent so far that the time step is unstable. `buckled` is then false,
+        `critical_load` is NaN, and the attribute `outcome` says so.
 
     Examples
     --------
@@ -85,6 +89,9 @@ def plate_test(
     >>> test = hl.plate_test(k1=100, k2=600, seed=None)
     >>> print(f"{test.critical_load:.0f} N; the exact load is {hl.exact_load(100, 600):.0f} N")
     1216 N; the exact load is 1219 N
+    >>> bowed = hl.plate_test(k1=100, k2=600, bow=1e-3, seed=None)
+    >>> print(f"{bowed.critical_load:.0f} N, by {bowed.reading}")
+    1220 N, by southwell
     """
     k1, k2 = check_number("k1", k1, 0), check_number("k2", k2, 0)
     steps = check_positive("duration", duration) / check_positive("dt", dt)
@@ -104,15 +111,24 @@ def plate_test(
     run = simulate(model, parts, np.outer(ramp, [0, 0, -1]), dt, integrator)
 
     u, force = run["displacement"].values, -run["plate_force"].values[:, 2]
-    climbing = _shortfall(force, run["plate_u4"].values) > SHORTFALL
+    limit, sound = _southwell(force, run["plate_u4"].values, u[:, :2], dt)
+    reached = force[-round(PLATEAU * len(force)) :].mean() / limit
     oscillating = _oscillates(force, noise)
-    critical = np.nan if climbing or oscillating else _plateau(ramp, force, -u[:, 2], axial)
+    climbing = reached < 1 - SHORTFALL
+    plateau = np.nan if climbing or oscillating else _plateau(ramp, force, -u[:, 2], axial)
+    # The plot extrapolates, so the force must have come at least half of the way.
+    sound = sound and not oscillating and reached > 0.5 and load > BEYOND * limit
+    southwell = limit if sound else np.nan
+    critical, reading = plateau, "plateau"
+    if np.isnan(plateau):
+        critical, reading = southwell, "southwell" if sound else "none"
     buckled = not np.isnan(critical)
     outcome = "buckled" if buckled else f"did not buckle: no plateau under a load of {load:g} N"
     if oscillating:
         outcome += "; the force oscillates, because dt is too long for so large a deflection"
-    elif climbing:
-        outcome += "; the force is still climbing, so its last value depends on where the ramp ends"
+    elif climbing and not buckled:
+        outcome += "; the force is still climbing, and Southwell's plot needs a higher or slower "
+        outcome += "ramp, or less noise"
     if not buckled:
         warn(f"the plate at k1={k1:g}, k2={k2:g} {outcome}")
     data = {
@@ -123,11 +139,14 @@ def plate_test(
         "u3": labelled("time", u[:, 2], "m", "elongation u3"),
         "u4": run["plate_u4"].variable,
         "critical_load": labelled((), critical, "N", "critical load"),
-        "buckled": labelled((), buckled, "1", "whether the force reached a plateau"),
+        "southwell_load": labelled((), southwell, "N", "critical load by Southwell's plot"),
+        "buckled": labelled((), buckled, "1", "whether the test gave a critical load"),
     }
     settings = {"load": load, "duration": duration, "bow": bow, "scatter": scatter, "noise": noise}
     attrs = provenance("emulated", k1=k1, k2=k2, seed=seed, plate=repr(plate), **settings)
-    return xr.Dataset(data, run.coords, run.attrs | attrs | {"outcome": outcome})
+    return xr.Dataset(
+        data, run.coords, run.attrs | attrs | {"outcome": outcome, "reading": reading}
+    )
 
 
 def emulator_load(
@@ -136,7 +155,8 @@ def emulator_load(
     """The critical load of the emulator's nominal specimen: the truth to score a campaign against.
 
     It interpolates 25 noise-free runs of `plate_test`. What is interpolated is their ratio to the
-    exact load, which hardly varies.
+    exact load, which hardly varies. Unless every run has a plateau, all are read by Southwell's
+    plot.
 
     Parameters
     ----------
@@ -161,16 +181,16 @@ def emulator_load(
         if np.shape(bounds) != (2,) or not 0 <= bounds[0] < bounds[1]:
             raise InputError(f"{name} must be (lower, upper) with 0 ≤ lower < upper, not {bounds}")
     first, second = (np.geomspace(max(low, 1e-4 * high), high, 5) for low, high in (k1, k2))
-    loads = [
-        [plate_test(a, b, seed=None, **settings)["critical_load"] for b in second] for a in first
-    ]
+    tests = [plate_test(a, b, seed=None, **settings) for a in first for b in second]
+    level = all(test.reading == "plateau" for test in tests)
+    loads = [test["critical_load" if level else "southwell_load"] for test in tests]
     if np.isnan(loads).any():
         raise InputError(
             "the plate does not buckle everywhere between these bounds: "
-            "raise the load, or lower the bow"
+            "raise the load, or lengthen the ramp"
         )
     plate = settings.get("plate", SPECIMEN)
-    ratios = np.array(loads) / exact_load(first[:, None], second, plate)
+    ratios = np.reshape(loads, (5, 5)) / exact_load(first[:, None], second, plate)
     spline = RectBivariateSpline(np.log(first), np.log(second), ratios)
 
     def load(k1: Array, k2: Array) -> Array:
@@ -180,17 +200,20 @@ def emulator_load(
     return load
 
 
-def _shortfall(force: Array, deflection: Array) -> float:
-    """The share by which the final force lies under the load P_cr that it tends to.
+def _southwell(force: Array, deflection: Array, rotations: Array, dt: float) -> tuple[float, bool]:
+    """The load P_cr that the force tends to, and whether the plot that gives it is sound.
 
     A plate with a bow w0 deflects by w = w0 P / (P_cr − P), so w / P against w is a straight line
-    of slope 1 / P_cr: Southwell's plot. It is fitted from half the final deflection on.
+    of slope 1 / P_cr: Southwell's plot. It is fitted from half the final deflection on. It holds at
+    rest, so the moments of inertia at the ends must be small beside the bending moment P w.
     """
-    end = round(PLATEAU * len(force))
-    count = max(int(np.count_nonzero(deflection > deflection[-1] / 2)), end)
+    count = max(np.count_nonzero(deflection > deflection[-1] / 2), round(PLATEAU * len(force)))
     w, p = deflection[1:][-count:], force[1:][-count:]  # the first sample is unloaded
     (variance, covariance), _ = np.cov(w, w / p)
-    return float(1 - force[-end:].mean() * covariance / variance)
+    straight = np.corrcoef(w, w / p)[0, 1] > 0.999
+    inertial = INERTIA * np.diff(rotations[-count:], 2, axis=0) / dt**2
+    static = np.abs(inertial).mean() < 0.005 * np.mean(p * w)
+    return float(variance / covariance), bool(straight and static)
 
 
 def _oscillates(force: Array, noise: float) -> bool:
@@ -212,5 +235,5 @@ def _plateau(applied: Array, force: Array, shortening: Array, axial_stiffness: f
     # A buckled plate has also lost its axial stiffness.
     soft = np.ptp(force) < 0.02 * axial_stiffness * np.ptp(shortening)
     # Inertia makes the force overshoot as the plate buckles. The ramp must end well after that.
-    settled = applied[0] > 1.08 * force.max()
+    settled = applied[0] > BEYOND * force.max()
     return float(force.mean()) if level and soft and settled else np.nan
