@@ -27,7 +27,8 @@ def formula_rig(monkeypatch):
 
     def plate_test(k1, k2, **settings):
         return xr.Dataset(
-            {"critical_load": hl.exact_load(k1, k2), "buckled": True}, attrs={"outcome": "buckled"}
+            {"critical_load": hl.exact_load(k1, k2), "buckled": True},
+            attrs={"outcome": "buckled", "reading": "plateau"},
         )
 
     monkeypatch.setattr(hl, "plate_test", plate_test)
@@ -144,11 +145,23 @@ def test_the_plate_tests_at_drawn_settings(run_notebook, seed):
     assert run.printed.count("(emulated); Newmark") == len(k1)
 
 
-def test_a_large_bow_has_no_plateau():
-    run = run_cells(PLATE_TESTS, {"bow_mm": 3.0}, drawings=False)
-    assert "In 6 of the 6 tests the force reaches no plateau" in run.printed
-    assert "still climbing" in run.printed
+def test_a_large_bow_is_read_by_southwells_plot_unless_the_ramp_is_too_low():
+    run = run_cells(PLATE_TESTS, {"bow_mm": 3.0, "load_N": 1500.0}, drawings=False)
+    assert run.printed.count("N by Southwell (emulated)") == 2
+    assert "In 1 of the 6 tests no critical load can be read" in run.printed
     assert verdicts(run) == {}
+
+
+def test_a_campaign_on_ordinary_plates_estimates_their_scatter():
+    settings = {"scatter_percent": 5.0, "bow_mm": 1.0}
+    run = run_cells(CAMPAIGN, settings, drawings=False, until="choice").variables
+    model, points = run["campaign"].classifier().model, run["campaign"].population[:4096]
+    assert 20 < model.noise_ < 100  # the specimens' is about 45 N
+    papers = hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)
+    papers.fit(model.X_train_, model.y_train_)
+    fails = hl.exact_load(*points.T) <= 1200
+    ours, theirs = (np.mean((m.predict(points) <= 1200) != fails) for m in (model, papers))
+    assert ours < theirs / 2
 
 
 def test_another_seed_is_still_the_papers_case():
@@ -206,7 +219,7 @@ def test_a_wall_with_nothing_to_judge(run_notebook, formula_rig, settings, sente
         (CAMPAIGN, "kernel", "matern"),
         (CAMPAIGN, "load_N", 1500.0),
         (CAMPAIGN, "ramp_s", 0.1),
-        (CAMPAIGN, "bow_mm", 3.0),
+        (CAMPAIGN, "bow_mm", 30.0),
         (CAMPAIGN, "scatter_percent", 50.0),
         (CAMPAIGN, "seed", -1),
         (PLATE_TESTS, "k1_Nmm", [1e4]),
