@@ -38,6 +38,14 @@ _SYMBOLS["kn"] = "kN"  # mN and MN differ by their case alone, so "mn" is neithe
 _UNCONVERTED = re.compile(r"(?i:[ _/](mv|volts?|counts|kg|ton(?:ne|f)?s?)|(?:/ ?| in )(v))$|_(V)$")
 
 
+class MissingOption(InputError):
+    """A file leaves open what the option `needs` must say: "units", "dt" or "channel"."""
+
+    def __init__(self, message: str, needs: str = "") -> None:
+        super().__init__(message)
+        self.needs, self.channels = needs, list[str]()
+
+
 def tidy(text: str) -> str:
     """Lower case, with one spelling for each unit: CM/SEC/SEC and cm s⁻² both become cm/s2."""
     text = unicodedata.normalize("NFKC", text[:300]).lower().replace("−", "-").replace('"', "")
@@ -67,19 +75,28 @@ def split_heading(heading: str) -> tuple[str, str]:
     return heading, ""
 
 
-def unit_size(what: str, quantity: str, stated: Sequence[str], given: str | None) -> float | None:
-    """The size in SI of the unit that the file and the caller agree on. None if neither has one."""
+def unit_size(
+    what: str, quantity: str, stated: Sequence[str], given: str | None = None, doubt: str = ""
+) -> float:
+    """The size in SI of the unit that the file and the caller agree on.
+
+    The caller must give it if the file states none, or several, or if there is a cause for `doubt`.
+    """
     sizes = UNITS[quantity]
-    names = [symbol(unit) or unit for unit in stated]
+    names = list(dict.fromkeys(symbol(unit) or unit for unit in stated))
     if unknown := [name for name in names if name not in sizes]:
         raise InputError(
             f"its {what} units are {unknown[0]!r}, not one of {', '.join(sizes)}: convert the "
             "numbers, or rename the column if that is no unit"
         )
-    found = {sizes[name] for name in names}
-    if given is None:
-        return found.pop() if len(found) == 1 else None
-    size = sizes[check_choice(f"units of {what}", symbol(str(given)) or given, sizes)]
-    if found and size not in found:
-        raise InputError(f"its {what} is in {' and '.join(dict.fromkeys(names))}, not {given}")
-    return size
+    found, listed = {sizes[name] for name in names}, " and ".join(names)
+    if given is not None:
+        size = sizes[check_choice(f"units of {what}", symbol(str(given)) or given, sizes)]
+        if found and size not in found:
+            raise InputError(f"its {what} is in {listed}, not {given}: mend units, or its header")
+        return size
+    if len(found) == 1 and not doubt:
+        return found.pop()
+    cause = doubt or (f"it names the units {listed}" if found else "it states no units")
+    cure = f"pass units, to say what its {what} is in as it stands ({', '.join(sizes)})"
+    raise MissingOption(f"{cause}: {cure}", "units")

@@ -155,7 +155,6 @@ def test_a_heading_in_another_unit_is_refused(read, heading, cause, columns):
         ("t (s),x (mm),F (N)\n" + PLAIN, PLACES, "in N, not kN"),
         ("Time,Stroke,Load\ns,mm,volts\n" + PLAIN, NAMES, "units are 'volts'"),
         ("Time,Stroke,Load\nSekunden,Zoll,Pond\n" + PLAIN, NAMES, "units are 'Zoll'"),
-        ("Time,Stroke,Load (N)\ns,mm,kN\n" + PLAIN, NAMES, "both in kN and N"),
         ("Time,Stroke,Load\nSekunden,Zoll,Pond\n" + PLAIN, PLACES, "units are 'Zoll'"),
         (mts("s\tmm\tN"), NAMES, "line 37"),
         (labview("\t{1}\t{2}").replace("0.005000", "0.01", 2), NAMES, "line 44 gives a time step"),
@@ -165,9 +164,9 @@ def test_a_heading_in_another_unit_is_refused(read, heading, cause, columns):
         (HEADED + rows("{},{},{}", TIME + 2 * (TIME > 0.1) + (TIME > 0.106)), NAMES, "line 23"),
         ("Time,Stroke,Load_V\n" + PLAIN, NAMES, "units are 'V'"),
         ("Time,Stroke_V,Load\n" + PLAIN, PLACES, "units are 'V'"),
-        ("All forces are in N\nTime,Stroke,Load\n" + PLAIN, NAMES, "line 1 names N, not kN"),
-        ("# Stroke in inches, load in kN\n" + PLAIN, PLACES, "line 1 names in, not mm"),
-        ("Units: mm and lbf\nTime,Stroke,Load\n" + PLAIN, NAMES, "line 1 names lbf, not kN"),
+        ("All forces are in N\nTime,Stroke,Load\n" + PLAIN, NAMES, "in N, not kN"),
+        ("# Stroke in inches, load in kN\n" + PLAIN, PLACES, "in in, not mm"),
+        ("Units: mm and lbf\nTime,Stroke,Load\n" + PLAIN, NAMES, "in lbf, not kN"),
         ("Stroke,Load\n" + rows("{1},{2}"), NAMES, "lacks Time.*pass dt"),
         ("s,mm,N\nTime,Stroke,Load\n" + PLAIN, NAMES, "in N, not kN"),
         ("# Units: s, mm, N\nTime,Stroke,Load\n" + PLAIN, PLACES, "in N, not kN"),
@@ -258,9 +257,17 @@ def test_stamps_count_their_dates(read, form, step):
 
 @pytest.mark.parametrize("words", ["Scale factor: 10", "Load converted to lbf", "Forces in N"])
 def test_a_preamble_that_casts_doubt_needs_the_callers_units(read, words):
-    with pytest.raises(hl.InputError, match=r"line 1 .* as it stands, add that to units"):
+    with pytest.raises(hl.InputError, match=r"(line 1 speaks|names the units).*pass units"):
         read(f"{words}\n{FULL}{PLAIN}")
     assert_whole(read(f"{words}\n{FULL}{PLAIN}", UNITS))
+
+
+def test_a_column_with_two_units_needs_the_caller_to_choose_one(read):
+    text = "Time,Stroke,Load (N)\ns,mm,kN\n" + PLAIN
+    for units in (None, {"force": "kip"}):
+        with pytest.raises(hl.InputError, match="kN and N"):
+            read(text, units)
+    assert_whole(read(text, UNITS))
 
 
 def test_a_workbook_with_wrapped_headings():

@@ -41,14 +41,14 @@ def test_tensions_need_their_unit(read):
     np.testing.assert_allclose(
         read(text, UNITS | {"tension": "kN"}).tensions, [[1e3, 2e3], [3e3, 4e3]]
     )
-    with pytest.raises(hl.InputError, match="add that to units, under 'tension'"):
+    with pytest.raises(hl.InputError, match="pass units, to say what its tension"):
         read(text)
 
 
 @pytest.mark.parametrize(
     ("text", "units", "cause"),
     [
-        (CLEAN, {"time": "s"}, "no unit for its deformation"),
+        (CLEAN, {"time": "s"}, "no units.*its deformation"),
         (CLEAN, UNITS | {"force": "kNn"}, "nearest is 'kN'"),
         (CLEAN.replace("4,2,3\n", ""), UNITS, "line 4: time does not rise"),
         (CLEAN.replace("8,", "-8,"), UNITS, "line 6: time does not rise"),

@@ -78,9 +78,8 @@ def unpack(record: xr.DataArray) -> tuple[Array, float]:
 
 def _size(array: xr.DataArray, quantity: str) -> float:
     """The size of the array's unit. With none stated, it is in SI."""
-    stated = [str(unit)] if (unit := array.attrs.get("units")) else []
     with naming("the record"):
-        return unit_size(quantity, quantity, stated, None) or 1.0
+        return unit_size(quantity, quantity, [str(array.units)]) if array.attrs.get("units") else 1
 
 
 def resample(values: Array, dt: float, new_dt: float) -> Array:

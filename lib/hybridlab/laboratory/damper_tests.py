@@ -1,6 +1,6 @@
 """Laboratory tests of a damper."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from hybridlab.laboratory.tables.headings import is_time
 from hybridlab.laboratory.tables.statements import named_units, scaling, stated_step
 from hybridlab.laboratory.tables.table import Table, read_table
 from hybridlab.laboratory.tables.text import Page, read_content, read_pages
-from hybridlab.quantities import UNITS, unit_size
+from hybridlab.quantities import unit_size
 from hybridlab.rigs.dampers.measurement import DamperTest
 
 QUANTITIES = {"time": "time", "deformation": "length", "force": "force", "tension": "force"}
@@ -71,10 +71,11 @@ def read_damper_test(
     dt = None if dt is None else check_positive("dt", dt)
     with naming(path):
         pages = read_pages(read_content(path))
-        by_heading = all(isinstance(own, str) for own in columns.values())
         tensions = "tension" in units or "tension_1" in columns or "tension_2" in columns
-        find = _by_heading if by_heading else _by_place
-        table, places = find(pages, columns, tensions, decimal)
+        find = _by_heading if all(isinstance(own, str) for own in columns.values()) else _by_place
+        table, places = find(pages, columns, COLUMNS[1 : 5 if tensions else 3], decimal)
+        if len(set(places.values())) < len(places):
+            raise InputError("columns gives two quantities the same place or heading")
         if len(table.rows) < 2:
             raise InputError("it holds fewer than two rows of numbers")
         series = [
@@ -101,10 +102,10 @@ def read_damper_test(
 
 
 def _by_heading(
-    pages: list[Page], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
+    pages: list[Page], columns: Mapping[str, str | int], names: Sequence[str], decimal: str | None
 ) -> tuple[Table, dict[str, int]]:
     headings = {name: str(columns.get(name, name)) for name in COLUMNS}
-    needed = [headings[name] for name in COLUMNS[1 : 5 if tensions else 3]]
+    needed = [headings[name] for name in names]
     spare = [heading for heading in headings.values() if heading not in needed]
     table = read_table(pages, needed, spare, decimal)
     places = {name: table.places[own] for name, own in headings.items() if own in table.places}
@@ -113,18 +114,14 @@ def _by_heading(
     # Machines have their own names for it, such as Running Time and X_Value.
     if "time" not in places and (times := [i for i, h in enumerate(table.headings) if is_time(h)]):
         places["time"] = times[0]
-    if len(set(places.values())) < len(places):
-        raise InputError("columns gives two quantities the same heading")
     return table, places
 
 
 def _by_place(
-    pages: list[Page], columns: Mapping[str, str | int], tensions: bool, decimal: str | None
+    pages: list[Page], columns: Mapping[str, str | int], names: Sequence[str], decimal: str | None
 ) -> tuple[Table, dict[str, int]]:
-    names = COLUMNS[0 if "time" in columns else 1 : 5 if tensions else 3]
+    names = ["time", *names] if "time" in columns else names
     places = {name: check_count(f"the column of {name}", columns.get(name)) - 1 for name in names}
-    if len(set(places.values())) < len(places):
-        raise InputError("columns gives two quantities the same place")
     table = read_table(pages, decimal=decimal)
     if (last := max(places.values()) + 1) > table.width:
         raise InputError(f"it has {table.width} columns, so there is no column {last}")
@@ -137,18 +134,8 @@ def _unit(table: Table, place: int, name: str, units: Mapping[str, str]) -> floa
     quantity, given = QUANTITIES[key], units.get(key)
     if name == "time" and table.heading(place) == "X_Value" and not (stated or given):
         return 1.0  # LabVIEW's time is always in seconds
-    if stated and not unit_size(name, quantity, stated, None):
-        raise InputError(f"it gives its {name} both in {' and '.join(dict.fromkeys(stated))}")
-    size = unit_size(name, quantity, stated, given)
-    cure = f"add that to units, under {key!r}"
-    if size is None:
-        raise InputError(f"it states no unit for its {name}: {cure}")
     named = named_units(table.preamble(), quantity)
-    sizes = UNITS[quantity]
-    others = [f"line {n} names {unit}" for unit, n in named.items() if sizes[unit] != size]
-    if others and len(others) == len(named) and not stated:
-        raise InputError(f"{others[0]}, not {given}: if its {name} is in {given}, delete that line")
-    doubts = [scaling(table.above() + table.among()), *others]
-    if not given and (doubt := next(filter(None, doubts), "")):
-        raise InputError(f"{doubt}. If its {name} is in {stated[0]} as it stands, {cure}")
-    return size
+    if given:
+        return unit_size(key, quantity, stated or named, given)
+    doubt = scaling(table.above() + table.among())
+    return unit_size(key, quantity, stated + named if stated else [], None, doubt)

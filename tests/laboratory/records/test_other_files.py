@@ -76,7 +76,7 @@ def test_a_whole_file_is_not_taken_for_a_faulty_one(name, options, count, dt, se
     [
         ("spectrum_even_periods.txt", "it is a spectrum.*line 1"),
         ("spectrum_log_periods.csv", "it is a spectrum.*line 1"),
-        ("three_blocks.V2A", "its form is not known"),
+        ("three_blocks.V2A", "line .* its form is not known"),
     ],
 )
 def test_what_is_no_record_is_refused_for_what_it_is(name, cause):

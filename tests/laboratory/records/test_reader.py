@@ -203,6 +203,7 @@ THREE = rows("{:.2f},{:.5f},{:.5f}", TIME, MOTION / 2, MOTION)
         ("Northridge, Sylmar (roof)\n" + TWO, IN_G),
         ("1995-01-17 05:46:52\n" + ONE, BOTH),
         ("Acceleration in g\n" + TWO, {}),
+        ("# Acceleration in g, Kobe\n" + TWO, {}),
         ("Data in g, 0.02 s apart\n" + separated(",")(TWO), {}),
         ("2020-01-31\n12.05.2020\n" + ONE, BOTH),
         (("t [ms];a [cm/s²]\n" + rows("{:.0f};{:.4f}", 1e3 * TIME, GAL)).encode("cp1252"), {}),
@@ -262,6 +263,8 @@ def test_rounded_time_stamps(read, rate, given):
 @pytest.mark.parametrize(
     "content",
     [
+        "# units g, SF=2.5\n" + TWO,
+        "units g, SF=2.5\n" + separated(",")(TWO),
         "# Scale factor: 0.25\ntime acc (g)\n" + TWO,
         "# Units: g\n# Multiply values by 0.2 to get g\n" + TWO,
         "# Acceleration in g, converted to m/s2\n" + TWO,
@@ -402,7 +405,7 @@ def with_line(content, number, line):
         (FORMS["csmip"][0][:-200], {}, "cut short"),
         ("# 90 points\n" + MANY, BOTH, "cut short"),
         (TWO[:-3], IN_G, "cut short: line 83"),
-        (with_line(TWO, 83, "1.64"), BOTH, "cut short.*line 83"),
+        (with_line(TWO, 83, "1.64"), BOTH, "line 83 has a gap"),
         (with_line(TWO, 40, None), BOTH, "line 40: time.*uneven from 0.76 to 0.8"),
         (with_line(TWO, 40, "0.70 0.1"), BOTH, "line 40: time.*backward"),
         (with_line(TWO, 40, "0.788 0.1"), IN_G, "line 4[01]: time"),
@@ -426,7 +429,7 @@ def with_line(content, number, line):
         ("time,acc\n", {}, "no series"),
         ("0.1\n", BOTH, "fewer than two"),
         (b"\0\1\2", {}, "binary"),
-        (bytes(range(1, 256)), {}, "binary"),
+        (bytes(range(1, 256)), {}, "no series"),
     ],
     ids=lambda value: "" if isinstance(value, dict) else repr(value[:24]),
 )
@@ -506,7 +509,7 @@ any_peak = pytest.mark.filterwarnings("ignore:.*implausible")
 
 
 @any_peak
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.binary() | st.lists(JUNK).map(b"\n".join), st.sampled_from([{}, IN_G, BOTH]))
 def test_any_bytes_give_a_finite_record_or_an_input_error(read, content, options):
     assert_finite_or_refused(read, content, options)

@@ -10,7 +10,8 @@ import xarray as xr
 from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.experiments.records import STAND_INS, bundled_record, catalogue
 from hybridlab.laboratory.external import PEER, external_file
-from hybridlab.laboratory.records.reader import MissingOption, read_record
+from hybridlab.laboratory.records.reader import read_record
+from hybridlab.quantities import MissingOption
 
 # The paper names no components; these are each record's first.
 ORIGINALS = {

@@ -25,6 +25,9 @@ _NEXT_SERIES = re.compile(r"(?i) *[#%!/]\W*(chan\w*\W+\d|component|velocity|disp
 def column_channels(table: Table, dt: float | None, along_lines: bool) -> list[Channel]:
     """The table's series: one for each column beside the time, or all its values in turn."""
     _check_is_record(table)
+    # A title such as `units g, Kobe` falls in two, but puts no acceleration over a column of time.
+    if _is_headed(table, 0) and is_clock(table.sample(0)) and not any(map(is_time, table.headings)):
+        table = replace(table, headings=[])
     table = _in_pairs(_below_sizes(table, dt))
     whole, counts = described(table.above()), stated_counts(table.above())
     whole.doubt = whole.doubt or scaling(table.among())
@@ -191,7 +194,7 @@ def _step(table: Table, column: int, dt: float | None) -> float | None:
     """The step of the time column. One that only counts the rows leaves it to the header."""
     time, name = table.numbers(column, stamps=True), table.heading(column)
     stamped, stated = ":" in table.rows[0][column], stated_step(table.above())
-    unit = unit_size("time", "time", [] if stamped else _units(table, column), None) or 1.0
+    unit = 1.0 if stamped else unit_size("time", "time", _units(table, column) or ["s"])
     if not (step := even_step(time, (stated or dt or 0) / unit)):
         raise uneven(time, table.lines)
     counted = _counts(time[:100]) or INDEX.match(name)

@@ -5,21 +5,17 @@ Each is known by a line that it alone has, and a file may hold several channels 
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
 from hybridlab.laboratory.records.channel import Channel, described
-from hybridlab.laboratory.tables.clock import is_clock
 from hybridlab.laboratory.tables.numbers import NOT_NUMERIC, read_number
-from hybridlab.laboratory.tables.statements import NUMBER, as_float, stated_counts
+from hybridlab.laboratory.tables.statements import stated_counts
 from hybridlab.laboratory.tables.table import read_block
 from hybridlab.laboratory.tables.text import HEAD, Page, uncommented
-from hybridlab.quantities import tidy
 
 # What a header says: its channel, the line at which the values start, and how many they are.
 Header = tuple[Channel, int, int | None]
@@ -118,11 +114,9 @@ def _values(page: Page, start: int, stop: int, count: int | None) -> Array:
 
 def _are_columns(page: Page, start: int) -> bool:
     """Whether a PEER header has been kept above headings, or above rows of time and value."""
-    page = replace(page, lines=page.lines[: start + HEAD])
-    end = len(page.lines)
-    stop = next(_worded(page, start), end)
-    block = read_block(page, start, stop)
-    return len(block.rows[0]) == 2 and is_clock(block.sample(0)) if block.rows else stop < end
+    stop = next(_worded(Page(page.lines[: start + HEAD]), start), start + HEAD)
+    rows = read_block(page, start, stop).rows
+    return len(rows[0]) == 2 if rows else stop < len(page.lines)
 
 
 def _peer(page: Page, top: int, mark: int) -> Header:
@@ -135,17 +129,14 @@ def _peer(page: Page, top: int, mark: int) -> Header:
 
 def _csmip(page: Page, top: int, mark: int) -> Header:
     """For each channel a header, then acceleration, velocity and displacement, each announced."""
-    text = tidy(_spaced(page.lines[mark]))
-    size = re.search(rf"(\d+)\W+points of (\w{{5}}).*?spaced at\W*?({NUMBER}) ?s\b(.*)", text)
-    if not size:
-        raise InputError(f"line {mark + 1} is cut short, or gives no time step")
+    words = [(mark + 1, _spaced(page.lines[mark]))]
+    channel = described(words)
+    channel.units = channel.units or ["cm/s2"]  # as the format defines
     names = (re.match(r"\W*(chan\w* +\d+:.*)", line, re.I) for line in page.lines[top:mark])
-    name = next((" ".join(name[1].split()[:4]) for name in names if name), "")
-    units = described([(mark + 1, size[4])]).units or ["cm/s2"]  # as the format defines
-    channel = Channel(name, units, as_float(size[3]))
-    if kind := {"veloc": "velocity", "displ": "displacement"}.get(size[2]):
-        channel.other = f"line {mark + 1} says it is a {kind}"
-    return channel, mark + 1, int(size[1])
+    channel.name = next((" ".join(name[1].split()[:4]) for name in names if name), "")
+    if "accel" not in page.lines[mark].lower():
+        channel.other = f"line {mark + 1} says it is a velocity or a displacement"
+    return channel, mark + 1, max(stated_counts(words), default=None)
 
 
 def _esm(page: Page, top: int, mark: int) -> Header:
@@ -155,14 +146,13 @@ def _esm(page: Page, top: int, mark: int) -> Header:
     start = next((i for i in filled if not _ESM_FIELD.match(lines[i])), len(lines))
     matches = filter(None, map(_ESM_FIELD.match, lines[top:start]))
     fields = {match[1].upper(): match[2].strip(' \t",;')[:80] for match in matches}
-    channel = described([(mark + 1, f"units: {fields.get('UNITS', '')}")])
-    channel.name = fields.get("STREAM", "")
-    channel.step = read_number(fields.get("SAMPLING_INTERVAL_S", "").replace(",", "."), ".")
+    step = read_number(fields.get("SAMPLING_INTERVAL_S", "").replace(",", "."), ".")
+    channel = Channel(
+        fields.get("STREAM", ""), [fields["UNITS"]] if fields.get("UNITS") else [], step
+    )
     kind, count = fields.get("DATA_TYPE", "").lower(), fields.get("NDATA", "")
     if kind and ("acc" not in kind or "spectr" in kind):
         channel.other = f"its DATA_TYPE is {kind}"
-    elif channel.other:
-        channel.other = f"its UNITS are {fields['UNITS']}"
     return channel, start, int(count) if count.isdecimal() else None
 
 
@@ -178,12 +168,10 @@ def _smc(page: Page, top: int, mark: int) -> Header:
     reals = read_block(page, rows[6], rows[15] + 1)
     if (len(integers), len(reals.cells(None))) != (48, 50):
         raise InputError(f"lines {first + 1} to {rows[15] + 1} are not a whole SMC header")
-    # Comments should start with a bar, and their stated number is not always right.
-    start, comments = rows[15] + 1, integers[15]
-    for line in islice(lines, start, None):
-        if line.lstrip(' "')[:1] not in "|" and not (comments > 0 and NOT_NUMERIC.search(line)):
-            break
-        start, comments = start + 1, comments - bool(line.strip())
+    # Comments should start with a bar. Some do not, and their stated number is not always right.
+    rest = ((i, uncommented(lines[i]).lstrip(' "')) for i in range(rows[15] + 1, len(lines)))
+    numeric = (i for i, line in rest if line[:1] not in "|" and not NOT_NUMERIC.search(line))
+    start = next(numeric, len(lines))
     component = re.search(r"component *= *(\w+)", " ".join(lines[mark:first])[:2000], re.I)
     channel = Channel(component[1] if component else "", ["cm/s2"])
     if "accelerogram" not in (kind := " ".join(re.findall("[a-z]+", lines[mark].lower()))):

@@ -1,12 +1,12 @@
 """Read an accelerogram file, whose form is judged from its content."""
 
 import hashlib
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
+from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_positive, naming, warn
 from hybridlab.experiments.records import make_record
 from hybridlab.laboratory.records.channel import Channel
@@ -15,20 +15,12 @@ from hybridlab.laboratory.records.formats import archive_channels
 from hybridlab.laboratory.records.seismic import seismic_channels
 from hybridlab.laboratory.tables.table import read_table
 from hybridlab.laboratory.tables.text import read_content, read_pages
-from hybridlab.quantities import symbol, unit_size
+from hybridlab.quantities import MissingOption, unit_size
 from hybridlab.units import G
 
 HIGHEST_PEAK = 2.5  # g; only a handful of records pass it
 # Values in g that are taken for cm/s² fall below the first. Archives do hold such weak motions.
 LOWEST_PEAK, LOWEST_STATED_PEAK = 2e-3, 1e-6
-
-
-class MissingOption(InputError):
-    """The file leaves open what the option `needs` must say: "units", "dt" or "channel"."""
-
-    def __init__(self, message: str, needs: str = "", channels: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.needs, self.channels = needs, list(channels)
 
 
 def read_record(
@@ -86,26 +78,13 @@ def read_record(
         channel = None if channel is None else check_count("channel", channel, low=0)
         channels, archived = _accelerations(content, dt, channel)
         names = [each.name or f"channel {n}" for n, each in enumerate(channels, 1)]
-        number = _choose(names, 1 if archived and channel is None else channel)
-        chosen = channels[number - 1]
-        if len(values := chosen.read()) < 2:
-            raise InputError("it holds fewer than two values")
-        step = _step(chosen.step, dt, names)
-        values = _unit(chosen, units, names) * values
-        peak = np.abs(values).max() / G
-        if not (LOWEST_STATED_PEAK if chosen.units else LOWEST_PEAK) <= peak <= HIGHEST_PEAK:
-            slip = f"a peak of {peak:.3g} g is implausible; check the units"
-            if chosen.doubt:
-                raise MissingOption(f"{chosen.doubt}, and {slip}", "units", names)
-            warn(f"{path}: {slip}")
-        if len(values) > 20 and (values.min() > 0 or values.max() < 0):
-            raise InputError(
-                "its values never change sign, as a ground acceleration does: if it is no "
-                "spectrum, subtract its offset, such as gravity"
-            )
-        record = make_record(
-            values, step, Path(path).name, sha256=hashlib.sha256(content).hexdigest()
-        )
+        try:
+            number = _choose(names, 1 if archived and channel is None else channel)
+            values, step = _in_si(chosen := channels[number - 1], dt, units, path)
+        except MissingOption as error:
+            error.channels = names
+            raise
+    record = make_record(values, step, Path(path).name, sha256=hashlib.sha256(content).hexdigest())
     if len(channels) > 1:
         name = f" ({chosen.name})" if chosen.name else ""
         record.attrs["title"] += f", channel {number} of {len(channels)}{name}"
@@ -134,36 +113,35 @@ def _choose(names: list[str], number: int | None) -> int:
     if len(names) == 1:
         raise InputError(f"it holds one channel, so there is no channel {number}")
     listed = "; ".join(f"{n} ({name})" for n, name in enumerate(names[:30], 1))
-    problem = "pass channel to choose one"
-    if number is not None:
-        problem = f"there is no channel {number}"
-    message = f"{problem}; its {len(names)} channels are {listed}"
+    problem = "pass channel to choose one" if number is None else f"there is no channel {number}"
     if number is None and names[0] != "column 2":  # which would follow a column of time
-        message += ". If it has no times, and one series runs along its lines, pass channel=0"
-    raise MissingOption(message, "channel", names)
+        listed += ". If it has no times, and one series runs along its lines, pass channel=0"
+    raise MissingOption(f"{problem}; its {len(names)} channels are {listed}", "channel")
 
 
-def _step(stated: float | None, given: float | None, names: list[str]) -> float:
-    if stated is None:
-        if given is None:
-            raise MissingOption("it states no time step: pass dt, in seconds", "dt", names)
-        return given
-    if not 1e-9 < stated < 1e9 or (given is None and stated >= 1):
+def _in_si(
+    channel: Channel, dt: float | None, units: str | None, path: str | Path
+) -> tuple[Array, float]:
+    """The channel's accelerations and step, if they can be a ground motion's."""
+    if len(values := channel.read()) < 2:
+        raise InputError("it holds fewer than two values")
+    if not (step := channel.step or dt):
+        raise MissingOption("it states no time step: pass dt, in seconds", "dt")
+    if not 1e-9 < step < 1e9 or (step >= 1 and not dt):
         cure = "if it is in ms, say so, as in the heading `t [ms]`; if it is right, pass dt too"
-        raise MissingOption(f"its time step reads as {stated:g} s: {cure}", "dt", names)
-    if given is not None and abs(given / stated - 1) > 1e-3:
-        raise InputError(f"its time step is {stated:g} s, not dt={given:g}")
-    return stated
-
-
-def _unit(channel: Channel, given: str | None, names: list[str]) -> float:
-    size = unit_size("acceleration", "acceleration", channel.units, given)
-    if size and (given or not channel.doubt):
-        return size
-    cause, cure = "it states no units", 'such as "g" or "m/s2"'
-    if channel.doubt:
-        cause, cure = channel.doubt, "to read its numbers as they stand; apply any factor yourself"
-    elif channel.units:
-        both = dict.fromkeys(symbol(unit) or unit for unit in channel.units)
-        cause, cure = f"it names the units {' and '.join(both)}", "to say which its numbers are in"
-    raise MissingOption(f"{cause}: pass units, {cure}", "units", names)
+        raise MissingOption(f"its time step reads as {step:g} s: {cure}", "dt")
+    if dt and abs(dt / step - 1) > 1e-3:
+        raise InputError(f"its time step is {step:g} s, not dt={dt:g}")
+    values = values * unit_size("acceleration", "acceleration", channel.units, units, channel.doubt)
+    peak = np.abs(values).max() / G
+    if not (LOWEST_STATED_PEAK if channel.units else LOWEST_PEAK) <= peak <= HIGHEST_PEAK:
+        slip = f"a peak of {peak:.3g} g is implausible; check the units"
+        if channel.doubt:
+            raise MissingOption(f"{channel.doubt}, and {slip}", "units")
+        warn(f"{path}: {slip}")
+    if len(values) > 20 and (values.min() > 0 or values.max() < 0):
+        raise InputError(
+            "its values never change sign, as a ground acceleration does: if it is no spectrum, "
+            "subtract its offset, such as gravity"
+        )
+    return values, step

@@ -45,10 +45,10 @@ def seismic_channels(content: bytes) -> list[Channel]:
             raise InputError(f"it is not a whole {_NAMES[form]} file: {cause}") from None
 
     check_size(sum(trace.stats.npts for trace in read(True)), MOST_VALUES, "values")
-    traces = read(False)
-    names = [trace.id for trace in traces]
-    pieces = {trace.id: trace for trace in reversed(traces)}
-    return [_channel(pieces[name], names.count(name)) for name in dict.fromkeys(names)]
+    pieces: dict[str, list[Any]] = {}
+    for trace in read(False):
+        pieces.setdefault(trace.id, []).append(trace)
+    return [_channel(first, len(others)) for first, *others in pieces.values()]
 
 
 def _form(content: bytes) -> str:
@@ -62,24 +62,19 @@ def _form(content: bytes) -> str:
     return "SACXY" if head.count(b" -12345.0") > 10 and b"\n-12345  " in head else ""
 
 
-def _channel(trace: Any, pieces: int) -> Channel:
+def _channel(trace: Any, gaps: int) -> Channel:
     """Only K-NET has units. SAC's rule of nm/s² is seldom kept, and miniSEED has none."""
     stats = trace.stats
     channel = Channel(trace.id, ["m/s2"] if "knet" in stats else [], float(f"{stats.delta:.7g}"))
-    channel.read = partial(_values, trace, pieces)
+    channel.read = partial(_values, trace, gaps)
     if kind := _SAC_QUANTITIES.get(stats.get("sac", {}).get("idep")):
         channel.other = f"its header says it is a {kind}"
     return channel
 
 
-def _is_seismometer(stats: Any) -> bool:
-    """Whether SEED's code for the instrument says so, and no SAC header says "acceleration"."""
-    return stats.channel[1:2] in ("H", "L", "P") and stats.get("sac", {}).get("idep") != 8
-
-
-def _values(trace: Any, pieces: int) -> Array:
+def _values(trace: Any, gaps: int) -> Array:
     stats = trace.stats
-    if pieces > 1:
+    if gaps:
         raise InputError(f"{trace.id} has a gap or an overlap at {stats.endtime}")
     if trace.data.dtype.kind not in "if" or not stats.npts:
         raise InputError(f"{trace.id} holds no samples")
@@ -96,7 +91,8 @@ def _values(trace: Any, pieces: int) -> Array:
             f"{trace.id} holds a digitizer's counts: remove the instrument's response in ObsPy, "
             "and save the accelerations as floats with a calibration factor of 1"
         )
-    elif _is_seismometer(stats):
+    # The second letter is SEED's code for the instrument, and 8 is SAC's for an acceleration.
+    elif stats.channel[1:2] in ("H", "L", "P") and stats.get("sac", {}).get("idep") != 8:
         raise InputError(
             f"{trace.id} is a seismometer's channel, which holds velocity: differentiate it in "
             "ObsPy. Once it holds acceleration, save it with an accelerometer's code, such as HNE"

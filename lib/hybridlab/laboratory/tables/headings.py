@@ -19,11 +19,7 @@ OTHERS = {
     "displacement": re.compile(r"(?<![a-z])(disp|dis\b|despl)", re.I),
 }
 _FURTHER = re.compile(r"force|load|stroke|deform|exten|period|freq|[(\[]hz", re.I)
-# Such as `dt = 0.02`, `in g`, `Data in g, 0.02 s apart` or `Data in g, converted to gal`.
-_STATEMENT = re.compile(
-    r"(?i)(?!\W*column)[^\t,;|]*?(=|: )|\W*in \S+$"
-    r"|[^,]*, (0\.\d+ s|\w+ (to|from|by) )[^,]*$"
-)
+_STATEMENT = re.compile(r"(?i)(?!\W*column)[^\t,;|]*?(=|: )|\W*in \S+$")  # `dt = 0.02`, `in g`
 EVENTS = re.compile("comment|event", re.I)  # a logger's last column, which is mostly blank
 
 

@@ -43,12 +43,12 @@ def stated_step(lines: Words) -> float | None:
     for number, line in lines:
         text = tidy(line)
         if found := re.match(rf"\W*\d+{IS}+({NUMBER}){IS}+npts", text):  # PEER's older order
-            step = as_float(found[1])
+            step = _as_float(found[1])
         elif found := _STEP.search(text):
             unit = UNITS["time"][found[4] or found[1] or "s"]
-            step = unit * as_float(found[2]) / (float(found[3] or 1) or 1)
+            step = unit * _as_float(found[2]) / (float(found[3] or 1) or 1)
         elif found := _RATE.search(text):
-            step = 1 / (as_float(found[1] or found[3]) * (1000 if found[2] else 1) or np.inf)
+            step = 1 / (_as_float(found[1] or found[3]) * (1000 if found[2] else 1) or np.inf)
         else:
             continue
         if not 1e-9 < step < 1e9 or abs(step / (first := first or step) - 1) > 5e-3:
@@ -57,9 +57,8 @@ def stated_step(lines: Words) -> float | None:
     return first
 
 
-def as_float(number: str) -> float:
-    """A match of NUMBER, in which a comma can only be a decimal mark."""
-    return float(number.replace(",", "."))
+def _as_float(number: str) -> float:
+    return float(number.replace(",", "."))  # here a comma can only be a decimal mark
 
 
 def stated_counts(lines: Words) -> list[int]:
@@ -67,16 +66,14 @@ def stated_counts(lines: Words) -> list[int]:
     return [int("".join(found)) for _, line in lines for found in _COUNT.findall(tidy(line))]
 
 
-def named_units(lines: Words, quantity: str) -> dict[str, int]:
-    """The units of a quantity in such sentences as `Forces are in kN`, each with its line."""
-    named: dict[str, int] = {}
-    for number, line in lines:
+def named_units(lines: Words, quantity: str) -> list[str]:
+    """The units of a quantity in such sentences as `Forces are in kN`."""
+    words = []
+    for line in (line[:300] for _, line in lines if not SCALING.search(line)):
         lead = "" if re.match(r"(?i)\W*(all )?units?\b", line) else rf"{_LEAD}\W+"
         # Before a word, `in` is no inch.
-        words = re.findall(rf"(?i){lead}(?=\b(?!in +(?!and)\w)([^\W\d]+)\b(?!/))", line[:300])
-        if not SCALING.search(line):
-            named |= {unit: number for unit in map(symbol, words) if unit in UNITS[quantity]}
-    return named
+        words += re.findall(rf"(?i){lead}(?=\b(?!in +(?!and)\w)([^\W\d]+)\b(?!/))", line)
+    return [word for word in words if symbol(word) in UNITS[quantity]]
 
 
 def scaling(lines: Words) -> str:

@@ -124,8 +124,6 @@ class Table:
         if name:
             found = f"{cell!r}, which is not a finite number{cause}" if cell else "blank"
             return f"line {line}: {name} is {found}"
-        if not cell and line == self.lines[-1] and self.width > 1:
-            return f"it is cut short, or has a gap: line {line} lacks a value"
         return f"line {line} has {repr(cell) if cell else 'a gap'} where a number belongs{cause}"
 
 
@@ -347,6 +345,4 @@ def _check_width(table: Table) -> None:
     found = f"line {table.lines[odd[0]]} has {widths[odd[0]]} values"
     if table.places:
         raise InputError(f"{found} under {table.width} headings")
-    if len(odd) > 2 or (len(odd) == 2 and widths[odd[0]] == widths[-1]):
-        raise InputError(f"{UNKNOWN_FORM} ({found} where most have {table.width})")
-    raise InputError(f"{found} where others have {table.width}: mend it, or put # before it")
+    raise InputError(f"{found} where most have {table.width}: mend it, or else {UNKNOWN_FORM}")

@@ -133,11 +133,10 @@ def read_pages(content: bytes) -> list[Page]:
     if content.startswith(b"PK\x03\x04"):
         return list(_sheets(content))
     # It takes long runs of signed numbers for a wrong decoding, so it gets short ones and no limit.
-    best = from_bytes(content, chunk_size=32, threshold=math.inf, cp_isolation=_ENCODINGS).best()
-    text = str(best or "\0")
-    if "\0" in text or len(re.findall("[\x01-\x08\x0e-\x19]", text[:2000])) > 2:
+    found = from_bytes(content, chunk_size=32, threshold=math.inf, cp_isolation=_ENCODINGS)
+    if "\0" in (text := str(found.best() or "")):
         raise InputError("it is a binary file of a form that is not known: save it as CSV")
-    text = text.rstrip("\x1a").replace("\ufeff", "")  # DOS ends a file with Ctrl-Z
+    text = text.rstrip("\x1a").replace("\ufeff", "")  # DOS's last byte, and joined files' marks
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_size(text.count("\n"), MOST_LINES, "lines")
     apart = np.isin(np.arange(256), list(b" \t\n,;|"))[np.frombuffer(text.encode(), np.uint8)]
