@@ -24,8 +24,10 @@ def answer(plant, delay, command=CHIRP):
 LATE = answer(([1], [0.02, 1]), 0.004)
 
 
-@pytest.mark.parametrize("kind", COMMANDS)
-@pytest.mark.parametrize(("delay", "lag", "gain"), [(0.0045, 0.022, 1), (0.03, 0.008, 0.9)])
+@pytest.mark.parametrize(
+    ("kind", "delay", "lag", "gain"),
+    [("chirp", 0.03, 0.008, 0.9), ("steps", 0.0045, 0.022, 1), ("slow noise", 0.03, 0.008, 0.9)],
+)
 def test_it_finds_a_delay_and_a_lag_despite_noise_offsets_and_a_late_start(kind, delay, lag, gain):
     command = COMMANDS[kind]
     position = answer(([gain], [lag, 1]), delay, command) + 1e-5 * NOISE

@@ -60,7 +60,12 @@ def test_what_is_no_run_is_named(run, tmp_path):
     (tmp_path / "run.nc").write_bytes(content[:place] + bytes(8) + content[place + 8 :])
     run[["sway"]].to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
     (tmp_path / "run.csv").touch()
-    causes = {"run.nc": "damaged", "other.nc": "not written by", "run.csv": "pandas", "": "not the"}
+    causes = {
+        "run.nc": "damaged",
+        "other.nc": "not written by",
+        "run.csv": "saved as .nc",
+        "": "not the",
+    }
     for name, cause in (causes | {"missing": "no run"}).items():
         with pytest.raises(hl.InputError, match=cause):
             hl.open_run(tmp_path / name)

@@ -14,7 +14,7 @@ import hybridlab as hl
 from hybridlab.files import checkout
 from hybridlab.laboratory.sweep import sweep
 
-PLATES = {"k1": [1000, 10], "seed": range(3)}
+PLATES = {"k1": [1000, 10], "seed": range(2)}
 plate = partial(hl.plate_test, k2=600, duration=5.0)
 
 
@@ -43,23 +43,25 @@ def test_each_case_lands_under_its_own_labels(plates):
     xr.testing.assert_equal(plates.sel(k1=10, seed=1, drop=True)[list(alone)], alone)
 
 
-def test_any_number_of_workers_gives_the_same_numbers(plates):
-    xr.testing.assert_identical(sweep(plate, PLATES, workers=2), plates)
+def test_workers_give_the_same_numbers_and_a_case_that_kills_one_costs_only_itself():
+    def modes(seed):
+        if seed == 0:
+            os._exit(1)
+        matrix = np.random.default_rng(seed).normal(size=(200, 200))
+        return np.linalg.eigvalsh(matrix @ matrix.T)
 
-
-def test_a_case_that_kills_its_worker_costs_only_itself():
-    def crash(k):
-        return os._exit(1) if k == 0 else 2.0 * k
-
-    with pytest.warns(UserWarning, match="1 of 3 cases failed.*'k': 0.*process died"):
-        result = sweep(crash, {"k": range(3)}, workers=2)
-    np.testing.assert_array_equal(result["result"], [np.nan, 2, 4])
+    with pytest.warns(UserWarning, match="1 of 3 cases failed.*'seed': 0.*process died"):
+        apart = sweep(modes, {"seed": [1, 2, 0]}, workers=2)["result"]
+    np.testing.assert_array_equal(apart[:2], sweep(modes, {"seed": [1, 2]})["result"])
+    assert apart[2].isnull().all()
 
 
 def test_a_dask_cluster_runs_the_cases():
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     local |= {
+        "processes": False,
+        "protocol": "tcp://",
         "worker_dashboard_address": "127.0.0.1:0",
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }

@@ -109,12 +109,8 @@ def _parts(thing: Any) -> list[Any] | None:
         return [*thing.__bases__, *own]
     if isinstance(thing, ModuleType | type):
         return None
-    if isinstance(thing, property):
-        return [thing.fget]
-    if isinstance(thing, cached_property):
-        return [thing.func]
-    if isinstance(thing, classmethod):
-        return [thing.__func__]
+    if isinstance(thing, property | cached_property | classmethod):
+        return [getattr(thing, own, None) for own in ("fget", "func", "__func__")]
     if isinstance(thing, set | frozenset):
         return sorted(thing, key=repr)
     members = _members(thing)

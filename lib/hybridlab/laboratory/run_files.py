@@ -81,15 +81,10 @@ def open_run(path: str | Path) -> xr.Dataset:
         raise InputError(f"there is no run at {path}")
     if path.is_dir() or path.name in (HEADER, STEPS):
         return read_log(path if path.is_dir() else path.parent)
-    if path.suffix.lower() in (".csv", ".mat"):
-        raise InputError(
-            f"{path} is for other programs, such as pandas.read_csv or scipy.io.loadmat: "
-            "open_run opens a run saved as .nc, or a log"
-        )
     try:
         run = read_netcdf(path)
     except Exception as error:  # HDF5 reports damage by errors of many kinds
-        raise InputError(f"{path} is damaged, or is no netCDF file: {error}") from None
+        raise InputError(f"{path} is damaged, or is no run saved as .nc: {error}") from None
     if run.attrs.pop("format", None) != STAMP["format"]:
         raise InputError(f"{path} was not written by save_run: try xarray.load_dataset")
     run.attrs = storable(run.attrs)
@@ -127,21 +122,18 @@ def _write_table(run: xr.Dataset, path: Path) -> None:
 
 
 def _write_matlab(run: xr.Dataset, path: Path) -> None:
-    def legal(entries: Mapping[Any, Any]) -> dict[str, Any]:
-        names = [re.sub(r"^(?![a-zA-Z])", "x", str(name)) for name in entries]
-        names = [re.sub(r"\W", "_", name, flags=re.ASCII)[:63] for name in names]
-        if len(set(names)) < len(names):
-            raise InputError("two names are alike in MATLAB's alphabet: rename a part")
-        return dict(zip(names, entries.values(), strict=True))
-
-    # A history with the name of one of the two structures gives way to it, by an underscore.
-    histories = {f"{n}_" if n in ("units", "attrs") else n: v for n, v in run.variables.items()}
-    if len(histories) < len(run.variables):
-        raise InputError("two names are alike in MATLAB's alphabet: rename a part")
-    content = legal({name: each.values for name, each in histories.items()})
-    content["units"] = legal(
-        {name: each.attrs.get("units", "") for name, each in histories.items()}
-    )
-    content["attrs"] = legal(_stamped(run))
+    histories = _for_matlab(run.variables, taken=("units", "attrs"))
+    content = {name: each.values for name, each in histories.items()}
+    content["units"] = {name: each.attrs.get("units", "") for name, each in histories.items()}
+    content["attrs"] = _for_matlab(_stamped(run))
     with atomic_write(path) as draft:
         savemat(draft, content, long_field_names=True, oned_as="column")
+
+
+def _for_matlab(entries: Mapping[Any, Any], taken: tuple[str, ...] = ()) -> dict[str, Any]:
+    """The entries under names that MATLAB allows. One that is `taken` gets an underscore."""
+    names = [re.sub(r"^(?![a-zA-Z])", "x", str(name)) + "_" * (name in taken) for name in entries]
+    names = [re.sub(r"\W", "_", name, flags=re.ASCII)[:63] for name in names]
+    if len(set(names)) < len(names):
+        raise InputError("two names are alike in MATLAB's alphabet: rename a part")
+    return dict(zip(names, entries.values(), strict=True))

@@ -10,7 +10,7 @@ import os
 import struct
 import threading
 import zlib
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -42,36 +42,27 @@ class RunLog:
             raise InputError(f"{folder} already holds the log of a run: choose another folder")
         self._write_header(ended=False)
         self._file = (self._folder / STEPS).open("xb")
-        self._ended, self._whole = threading.Event(), True
-        self._thread = threading.Thread(target=self._keep_writing, daemon=True)
-        self._thread.start()
+        self._ended = threading.Event()
+        self._writer = ThreadPoolExecutor(1).submit(self._keep_writing)
 
     def close(self) -> None:
         """Write the last steps and the outcome. A run that never began leaves the folder free."""
         self._ended.set()
-        self._thread.join()
         try:
-            if not self._recording.done:
+            self._writer.result()
+            if self._recording.done:
+                self._write_header(ended=True)
+            else:
                 (self._folder / STEPS).unlink()
                 (self._folder / HEADER).unlink()
-            elif self._whole:
-                self._write_header(ended=True)
-        except OSError as error:
-            self._give_up(error)
+        except OSError as error:  # a full disk ends no test, whose histories are in memory too
+            warn(f"the log in {self._folder} is incomplete ({error}): keep the run with save_run")
 
     def _keep_writing(self) -> None:
-        try:
-            with self._file:
-                while not self._ended.wait(INTERVAL):
-                    self._write_steps()
+        with self._file:
+            while not self._ended.wait(INTERVAL):
                 self._write_steps()
-        except OSError as error:
-            self._give_up(error)
-
-    def _give_up(self, error: OSError) -> None:
-        # A full disk is no reason to end a test, whose histories are in memory too.
-        self._whole = False
-        warn(f"the log in {self._folder} is incomplete ({error}): keep the result with save_run")
+            self._write_steps()
 
     def _write_steps(self) -> None:
         histories, done = self._recording.histories.values(), self._recording.done
@@ -130,15 +121,11 @@ def read_log(folder: Path) -> xr.Dataset:
 
 def _read_blocks(path: Path) -> tuple[bytearray, bool]:
     """The rows of the whole blocks, and whether what follows them is merely cut short."""
-    content, rows, start = memoryview(path.read_bytes()), bytearray(), 0
-    with suppress(struct.error):  # the end of the file
-        while True:
-            length, checksum = _BLOCK.unpack_from(content, start)
-            start += _BLOCK.size + length
-            if start > len(content):
-                break
-            block = content[start - length : start]
-            if not length or zlib.crc32(block) != checksum:
-                return rows, False
-            rows += block
+    rest, rows = memoryview(path.read_bytes()), bytearray()
+    while len(rest) >= _BLOCK.size:
+        length, checksum = _BLOCK.unpack_from(rest)
+        block, rest = rest[_BLOCK.size :][:length], rest[_BLOCK.size + length :]
+        if not length or zlib.crc32(block) != checksum:
+            return rows, len(block) < length
+        rows += block
     return rows, True

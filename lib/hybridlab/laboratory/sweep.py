@@ -18,9 +18,9 @@ from tqdm import tqdm
 from hybridlab.arrays import labelled
 from hybridlab.errors import InputError, SimulationError, check_count, unwrap_interrupt, warn
 from hybridlab.laboratory.sweep_store import Case, SweepStore
-from hybridlab.learning.fragility import COLLAPSE, STOP
 from hybridlab.version import __version__
 
+STOP, COLLAPSE = "case_stop", "collapse"  # as in `fragility`, whose import would slow each worker
 RESERVED = ("failed", "failure", STOP)
 MOST_CASES = 10**6
 
@@ -78,7 +78,12 @@ def sweep(
            [ 962., 1586.]])
     """
     axes = _axes(grid)
-    _check_call(experiment, axes)
+    try:
+        with suppress(ValueError):  # a compiled function need not tell its signature
+            inspect.signature(experiment).bind(**axes)
+    except TypeError as error:
+        names = ", ".join(axes)
+        raise InputError(f"the experiment cannot be called with {names}: {error}") from None
     if workers not in (None, -1):
         check_count("workers", workers)
     cases = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
@@ -91,17 +96,17 @@ def sweep(
             outcomes[i] = stored
 
     waiting = {i: case for i, case in enumerate(cases) if i not in outcomes}
-    with tqdm(total=len(cases), initial=len(outcomes), unit="case", disable=not progress) as bar:
-        try:
-            for i, outcome in _run_all(experiment, waiting, workers):
-                if kept and isinstance(outcome, xr.Dataset):
-                    kept.write(cases[i], outcome)
-                outcomes[i] = outcome
-                bar.update()
-        finally:
-            with suppress(OSError):
-                if kept:
-                    kept.note_state()
+    running = _run_all(experiment, waiting, workers)
+    bar = tqdm(running, total=len(cases), initial=len(outcomes), unit="case", disable=not progress)
+    try:
+        for i, outcome in bar:
+            if kept and isinstance(outcome, xr.Dataset):
+                kept.write(cases[i], outcome)
+            outcomes[i] = outcome
+    finally:
+        with suppress(OSError):
+            if kept:
+                kept.note_state()
 
     in_order = [outcomes[i] for i in range(len(cases))]
     if failed := [(i, each) for i, each in enumerate(in_order) if isinstance(each, Failure)]:
@@ -131,17 +136,6 @@ def _axes(grid: Mapping[str, Iterable[float | str]]) -> dict[str, list[Any]]:
             raise InputError(f"the values of {name} repeat")
         axes[name] = values
     return axes
-
-
-def _check_call(experiment: Callable[..., Any], names: Iterable[str]) -> None:
-    try:
-        inspect.signature(experiment).bind(**dict.fromkeys(names))
-    except TypeError as error:
-        raise InputError(
-            f"the experiment cannot be called with {', '.join(names)}: {error}"
-        ) from None
-    except ValueError:  # a compiled function need not tell its signature
-        pass
 
 
 def _run_all(

@@ -21,7 +21,7 @@ from hybridlab.laboratory.netcdf import read_netcdf, write_netcdf
 from hybridlab.stored import VERSIONS, check_version
 
 Case: TypeAlias = dict[str, Any]
-FORMAT = {"format": "hybridlab sweep", "version": VERSIONS["sweep"]}
+FORMAT: dict[str, Any] = {"format": "hybridlab sweep", "version": VERSIONS["sweep"]}
 
 
 class SweepStore:
@@ -40,22 +40,21 @@ class SweepStore:
         self._folder, self._experiment, self._prefix = Path(folder), experiment, ""
         check_writable(self._folder)
         name, manifest = fingerprints.name(experiment), self._read_manifest()
-        held, settings = manifest.get("experiment", name), manifest.get("settings")
+        held, settings = manifest.get("experiment", name), manifest.get("settings", [])
         # Release 0.1.0 kept the name alone.
         same = held == name and (not settings or fingerprints.settings(experiment) in settings)
         if not same and manifest["version"] == 1 and held.split()[0] == name.split()[0]:
             # That version hashed our own objects with the paths that their classes then had.
             same = fingerprints.holds_our_objects(experiment) and self._repeats(cases, run)
         if not same:
-            other = f"another {name}, or of this one with other settings"
-            raise InputError(
-                f"{folder} holds a sweep of {other if held == name else f'{held}, not of {name}'}: "
-                "choose another folder"
+            other = (
+                f"another {name}, or other settings" if held == name else f"{held}, not of {name}"
             )
+            raise InputError(f"{folder} holds a sweep of {other}: choose another folder")
         # Version 1 knew no code, so its cases are taken for those of the code that opens it.
         code, known = fingerprints.code(experiment), manifest.get("code", {})
         self._prefix = known.get(code, f"{code}-" if known else "")
-        self._manifest = FORMAT | {"experiment": name, "settings": settings or [], "code": known}
+        self._manifest = FORMAT | {"experiment": name, "settings": settings, "code": known}
         self.note_state()
 
     def note_state(self) -> None:

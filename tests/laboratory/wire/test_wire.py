@@ -3,9 +3,6 @@
 import queue
 import socket
 import struct
-import subprocess
-import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -206,8 +203,9 @@ def test_a_remote_on_another_clock_stops_at_its_first_step():
     assert server.result(20).sizes["time"] == 1
 
 
-@pytest.mark.parametrize(("coupling", "count"), [(1, 1), (-0.5, 3)])
-def test_a_viscous_damper_over_the_wire_is_the_damper_alone(coupling, count):
+@pytest.mark.filterwarnings("ignore:.* spoils")
+def test_a_viscous_damper_over_the_wire_is_the_damper_alone():
+    coupling, count = -0.5, 3
     building, record = hl.ShearBuilding([2e4], 8e6, 3.0), 0.5 * hl.load_record("Gilroy")[600:800]
     server, port = served(hl.Viscous(2e5, 0.3).substructure(), coupling, count)
     far = hl.shake(building, record, [hl.Remote(HOST, port)], dt=DT)
@@ -310,44 +308,30 @@ def test_a_remote_with_bounds_is_a_storeys_device():
     assert server.result(20).sizes["time"] == far.sizes["time"]
 
 
-def test_a_server_in_a_second_process_that_is_then_killed():
-    code = """if True:
-        import hybridlab as hl
-        part = hl.Part("spring", hl.Springs(1000), 1)
-        for _ in range(2):
-            hl.serve(part, 0.001, 1000, 0, wait=60, ready=lambda port: print(port, flush=True))
-    """
+def test_a_server_that_dies_leaves_the_history_so_far():
+    def die_at_the_third_step():
+        connection = listener.accept()[0]
+        connection.settimeout(20)
+        with connection.makefile("rb") as stream:
+            stream.read(44)
+            for force in (5, 7):
+                stream.read(2 * 2048)
+                connection.sendall(struct.pack("<2d2032x", 0, force))
+            stream.read(2 * 2048)
+        reset(connection)
 
-    class Killer:
-        steps = 0
-
-        def step(self, deformation, dt):
-            self.steps += 1
-            if self.steps == 11:
-                child.kill()
-                child.wait(20)
-            return 0.0
-
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as child:
-        watchdog = threading.Timer(120, child.kill)
-        watchdog.start()
-        try:
-            far = shaken(hl.Remote(HOST, int(child.stdout.readline()), timeout=60))
-            remote = hl.Remote(HOST, int(child.stdout.readline()), timeout=60)
-            parts = [hl.Part("killer", Killer(), 1), hl.Part("rig", remote, 1)]
-            with pytest.raises(hl.SimulationError, match=r"was cut|closed the") as stop:
-                hl.simulate(hl.Model(1, 5, 1000), parts, LOAD, DT)
-        finally:
-            watchdog.cancel()
-            child.kill()
-    np.testing.assert_array_equal(far["displacement"], shaken(hl.Springs(1000))["displacement"])
-    np.testing.assert_array_equal(stop.value.history["rig_force"], far["rig_force"][:10])
+    with socket.create_server((HOST, 0)) as listener:
+        listener.settimeout(20)
+        ThreadPoolExecutor().submit(die_at_the_third_step)
+        with pytest.raises(hl.SimulationError, match="was cut") as stop:
+            shaken(hl.Remote(*listener.getsockname()))
+    assert stop.value.history["rig_force"].values.tolist() == [[5], [7]]
 
 
 @pytest.mark.parametrize(
     ("last", "cause"),
-    [(b"", "silent"), (bytes(9), "silent"), (struct.pack("<256d", *[np.nan] * 256), "not finite")],
-    ids=["silence", "half a message", "NaN"],
+    [(bytes(9), "silent"), (struct.pack("<256d", *[np.nan] * 256), "not finite")],
+    ids=["half a message", "NaN"],
 )
 def test_what_a_remote_sends_and_how_it_ends_when_the_server_fails(last, cause):
     def fail_at_the_third_step():

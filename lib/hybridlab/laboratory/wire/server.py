@@ -3,6 +3,7 @@
 import math
 import socket
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -191,12 +192,13 @@ class _Session:
         counts, n = np.frombuffer(link.read(44), "<i4").astype(int), len(self.stiffness)
         sent, wanted, link.length = counts[:5], counts[5:10], int(counts[10])
         refusal = f"the client's handshake {counts.tolist()}"
-        if sent[0] != n or not np.isin(sent, [0, n, 1]).all():
-            raise WireError(f"{refusal} does not fit a coupling with {n} columns")
         offered, forces = np.array([n, n, n, 0, 1]) * (sent > 0), np.array([0, 0, 0, n, 0])
         answerable = ((wanted == 0) | (wanted == offered + forces)).all() and wanted[3]
-        if (sent != offered).any() or not answerable:
-            raise WireError(f"{refusal} must command a motion, and ask for its {n} forces")
+        if sent[0] != n or (sent != offered).any() or not answerable:
+            raise WireError(
+                f"{refusal} must command a motion of the coupling's {n} columns, and ask for "
+                f"its {n} forces"
+            )
         if not max(1 + sent.sum(), wanted.sum()) <= link.length <= wire.LONGEST:
             raise WireError(
                 f"{refusal} sets a length that is too short for its values, or over {wire.LONGEST}"
@@ -230,11 +232,8 @@ class _Session:
     def _check_clock(self) -> None:
         """One odd step may be a clock that was reset. Two in a row are another time step."""
         self.times.append(self.time)
-        if len(self.times) < 3:
-            return
-        first, second, third = self.times[-3:]
-        ticks = second - first, third - second
-        if all(tick > 0 and abs(tick / self.dt - 1) > wire.SAME_STEP for tick in ticks):
+        ticks = [later - earlier for earlier, later in pairwise(self.times[-3:])]
+        if sum(tick > 0 and abs(tick / self.dt - 1) > wire.SAME_STEP for tick in ticks) == 2:
             raise WireError(
                 f"the client's time step is {ticks[1]:.6g} s, but the part is stepped by "
                 f"{self.dt:.6g} s: give both the same dt"
