@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 import hybridlab as hl
+from damper_fits import HELD_OUT, fit_ensemble, fit_measured
 from damper_studies_network import network_force, train_on_fold, tune_on_tests
 from hybridlab.arrays import Array
 from hybridlab.files import bundled
-from hybridlab.laboratory.brfd import EARTHQUAKES, HELD_OUT, fit_ensemble, fit_measured
+from hybridlab.laboratory.brfd import EARTHQUAKES
 from hybridlab.rigs.dampers.calibration import fit_emulator, fit_loops, ringing
 from hybridlab.rigs.dampers.drum import Drum
 from hybridlab.rigs.dampers.emulator import Emulator

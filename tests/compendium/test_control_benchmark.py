@@ -6,6 +6,7 @@ from scipy import linalg, signal
 
 import hybridlab as hl
 from hybridlab.compendium import control_benchmark as benchmark
+from stored_references import benchmark_results
 
 DT = benchmark.DT
 T = np.arange(4096) * DT
@@ -62,6 +63,6 @@ def test_a_run_that_stops_has_its_reason_and_a_bug_is_raised():
 
 
 def test_the_offered_controller_is_robust_in_the_stored_runs():
-    table = benchmark.stored_results().query("controller == 'inverse and PI' and plant > 0")
+    table = benchmark_results().query("controller == 'inverse and PI' and plant > 0")
     assert table.groupby("case")["J4"].count().tolist() == [20] * 4
     assert (table.groupby("case")["J4"].median() < 5).all()

@@ -23,7 +23,6 @@ from scipy import io, signal
 import hybridlab as hl
 from hybridlab.arrays import Array, labelled
 from hybridlab.errors import InputError, check_count
-from hybridlab.files import bundled
 from hybridlab.laboratory.external import external_file
 from hybridlab.rigs.controllers import check_controller, start_controller
 
@@ -248,11 +247,6 @@ def evaluate(
     table = hl.sweep(one, grid, workers=workers, progress=progress).to_dataframe()
     stopped = table["failure"].str.removeprefix("SimulationError: ")
     return table.reindex(columns=list(CRITERIA)).assign(stopped=stopped).reset_index()
-
-
-def stored_results() -> pd.DataFrame:
-    """What `evaluate` gave for `InverseAndPI` on plants 0 to 20, with feedback and without."""
-    return pd.read_csv(bundled("data", "control-benchmark.csv")).fillna({"stopped": ""})
 
 
 def _score(controller: Any, seed: int, ground: Array, case: int, plant: int) -> dict[str, float]:

@@ -124,21 +124,17 @@ class Law:
 
         `values` has one row of parameters, or one for each step. `previous` is the x before.
         """
-        readings, states, state = self._run(values, x, dt, state, previous)
-        return readings[0], states, state
-
-    def _advance(self, values: Array, state: Any, previous: float, x: Array, dt: float) -> tuple:
-        readings, _, state = self._run(values, x, dt, state, previous)
-        return readings, state
-
-    def _run(self, *arguments: Any) -> tuple:
         try:
-            return _compiled(self.step, len(self.parameters))(*arguments)
+            return _compiled(self.step, len(self.parameters))(values, x, dt, state, previous)
         except NumbaError as error:
             raise InputError(
                 f"{self.name} cannot be compiled. It must return a state like rest={self.rest} "
                 f"and a force, and use only arithmetic, NumPy and math. Numba says: {error}"
             ) from None
+
+    def _advance(self, values: Array, state: Any, previous: float, x: Array, dt: float) -> tuple:
+        force, _, state = self.run(values, x, dt, state, previous)
+        return np.array((force, x)), state
 
     def steepest(self, values: Array, x: Array, dt: float) -> tuple[float, float]:
         """The largest stiffness (N/m) and damping (N s/m) that the law shows along a history.
@@ -198,13 +194,13 @@ _COUNT = 0
 
 
 def _run(values: Array, x: Array, dt: float, state: Any, previous: float) -> tuple:
-    readings, states = np.empty((2, len(x))), np.empty((len(x), np.asarray(state).size))
+    force, states = np.empty(len(x)), np.empty((len(x), np.asarray(state).size))
     for i in range(len(x)):
         states[i] = state
         parameters: Any = to_fixed_tuple(values[i % len(values)], _COUNT)  # type: ignore[call-arg]
-        state, readings[0, i] = _STEP(state, x[i], (x[i] - previous) / dt, dt, *parameters)
-        previous = readings[1, i] = x[i]
-    return readings, states, state
+        state, force[i] = _STEP(state, x[i], (x[i] - previous) / dt, dt, *parameters)
+        previous = x[i]
+    return force, states, state
 
 
 @cache

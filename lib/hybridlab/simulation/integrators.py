@@ -213,10 +213,7 @@ class _NewmarkStepper:
         self.inertia = model.mass + self.gamma * dt * model.damping
         # A device finds its velocity by differencing displacements.
         tangent = model.stiffness + model.device_damping / dt
-        self.solve = invert(
-            self.inertia + self.beta * dt**2 * tangent,
-            NO_INERTIA,
-        )
+        self.solve = invert(self.inertia + self.beta * dt**2 * tangent, NO_INERTIA)
         self.u, self.v = u, v
         self.a = np.linalg.lstsq(model.mass, net_force - model.damping @ v)[0]
 

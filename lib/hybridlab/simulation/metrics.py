@@ -45,9 +45,7 @@ def force_errors(measured: ArrayLike, predicted: ArrayLike) -> Errors:
     >>> errors.nrmse, errors.mae, errors.trac
     (5.0, 1.0, 1.0)
     """
-    y, guess = check_series("measured", measured), check_series("predicted", predicted)
-    if len(y) != len(guess):
-        raise InputError(f"{len(y)} measured values cannot be compared with {len(guess)} predicted")
+    y, guess = _pair(measured=measured, predicted=predicted)
     if np.ptp(y) == 0:
         raise InputError("the measured force is constant, so it has no range to normalise by")
     mean_square = np.mean((guess - y) ** 2)
@@ -89,7 +87,9 @@ def deviation(reference: ArrayLike, actual: ArrayLike) -> Deviation:
     >>> hl.deviation([3.0, 4.0], [3.0, 5.0])
     Deviation(rms=20.0, peak=25.0)
     """
-    reference, actual = _pair(reference, actual)
+    reference, actual = _pair(reference=reference, actual=actual)
+    if not reference.any():
+        raise InputError("the reference is zero throughout, so an error has no size relative to it")
     error = actual - reference
     return Deviation(
         rms=float(100 * np.linalg.norm(error) / np.linalg.norm(reference)),
@@ -120,7 +120,7 @@ def equivalent_delay(target: ArrayLike, measured: ArrayLike, dt: float) -> float
     >>> round(hl.equivalent_delay(np.sin(9 * t), np.sin(9 * (t - 0.0125)), 0.001), 4)
     0.0125
     """
-    target, measured = _pair(target, measured)
+    target, measured = _pair(target=target, measured=measured)
     reach = min(int(np.ceil(LONGEST_DELAY / dt)), len(target) // 4)
     middle = measured[reach : len(measured) - reach]
     shifted = np.lib.stride_tricks.sliding_window_view(target, len(middle))[::-1]
@@ -212,9 +212,7 @@ def frequency_response(
     if isinstance(target, xr.Dataset):
         dt, (target, measured) = target.attrs.get("dt"), _driven(target, measured)
     dt = check_positive("dt", dt)
-    x, y = check_series("the target", target, 64), check_series("the measurement", measured, 64)
-    if len(x) != len(y):
-        raise InputError(f"{len(y)} measured values cannot be compared with {len(x)} targets")
+    x, y = _pair(64, target=target, measured=measured)
     if not np.ptp(x) or not np.ptp(y):
         raise InputError("the target and the measurement must both move")
     length = max(min(len(x) // 8, round(4 / dt)), 8)
@@ -264,10 +262,9 @@ def _driven(run: xr.Dataset, part: object) -> tuple[Array, Array]:
     return run[f"{part}_deformation"].values.ravel(), run[f"{part}_actuator_position"].values
 
 
-def _pair(reference: ArrayLike, actual: ArrayLike) -> tuple[Array, Array]:
-    first, second = check_series("the reference", reference), check_series("the history", actual)
+def _pair(shortest: int = 1, **histories: ArrayLike) -> tuple[Array, Array]:
+    """Two histories of one length, which an error calls by their keywords."""
+    first, second = (check_series(name, values, shortest) for name, values in histories.items())
     if len(first) != len(second):
         raise InputError(f"{len(second)} values cannot be compared with {len(first)}")
-    if not first.any():
-        raise InputError("the reference is zero throughout, so an error has no size relative to it")
     return first, second

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.rigs.dampers.calibration import fit_drum
+from damper_fits import fit_drum
 from hybridlab.rigs.dampers.drum import Drum, DrumParameters
 from hybridlab.rigs.dampers.measurement import DamperTest
 

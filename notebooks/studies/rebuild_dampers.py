@@ -1,20 +1,15 @@
 """Refit the damper models to the measured tests, which `hybridlab fetch` brings.
 
-python notebooks/damper/rebuild_dampers.py [emulator] [lugre] [measured] [ensemble]
+python notebooks/studies/rebuild_dampers.py [emulator] [lugre] [measured] [ensemble]
 """
 
 import sys
 
 import hybridlab as hl
+from damper_fits import HELD_OUT, fit_ensemble, fit_measured
 from hybridlab.compendium.notebooks import to_rebuild
 from hybridlab.errors import check_choice
-from hybridlab.laboratory.brfd import (
-    CREDIT,
-    HELD_OUT,
-    fit_ensemble,
-    fit_measured,
-    laboratory_tests,
-)
+from hybridlab.laboratory.brfd import CREDIT
 from hybridlab.rigs.dampers.calibration import fit_loops, fit_lugre
 from hybridlab.rigs.dampers.devices import ConstantLuGre
 
@@ -22,7 +17,7 @@ MODELS = ("emulator", "lugre", "measured", "ensemble")
 names = [check_choice("model", name, MODELS) for name in sys.argv[1:]] or MODELS
 paths = {name: to_rebuild(f"{name}.json") for name in names}
 
-tests = list(laboratory_tests().values())
+tests = list(hl.laboratory_tests().values())
 most = [test for test in tests if test.name != HELD_OUT]
 
 

@@ -1,0 +1,17 @@
+"""Stored results that two studies compare with, since they need OpenSees or take minutes."""
+
+import numpy as np
+import pandas as pd
+
+from hybridlab.arrays import Array
+from hybridlab.files import bundled
+
+
+def opensees_results() -> dict[str, Array]:
+    """What `tests/verification/opensees_reference.py` found for the default frame."""
+    return dict(np.load(bundled("data", "opensees.npz")))
+
+
+def benchmark_results() -> pd.DataFrame:
+    """What `evaluate` gave for `InverseAndPI` on plants 0 to 20, with feedback and without."""
+    return pd.read_csv(bundled("data", "control-benchmark.csv")).fillna({"stopped": ""})
