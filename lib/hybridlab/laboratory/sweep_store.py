@@ -18,10 +18,10 @@ from hybridlab.files import atomic_write
 from hybridlab.laboratory import fingerprints
 from hybridlab.laboratory.files import check_writable, sha256
 from hybridlab.laboratory.netcdf import read_netcdf, write_netcdf
-from hybridlab.stored import VERSIONS, check_version
+from hybridlab.stored import read_stored, write_stored
 
 Case: TypeAlias = dict[str, Any]
-FORMAT: dict[str, Any] = {"format": "hybridlab sweep", "version": VERSIONS["sweep"]}
+MANIFEST = "sweep.json"
 
 
 class SweepStore:
@@ -39,22 +39,24 @@ class SweepStore:
     ) -> None:
         self._folder, self._experiment, self._prefix = Path(folder), experiment, ""
         check_writable(self._folder)
-        name, manifest = fingerprints.name(experiment), self._read_manifest()
-        held, settings = manifest.get("experiment", name), manifest.get("settings", [])
+        name = fingerprints.name(experiment)
+        manifest: dict[str, Any] = {"experiment": name}
+        if (self._folder / MANIFEST).exists():
+            with read_stored(self._folder / MANIFEST, "sweep") as (_, manifest):
+                manifest["experiment"] = str(manifest["experiment"])
+        held, settings = manifest["experiment"], manifest.get("settings", [])
         # Release 0.1.0 kept the name alone.
         same = held == name and (not settings or fingerprints.settings(experiment) in settings)
         if not same and manifest["version"] == 1 and held.split()[0] == name.split()[0]:
             # That version hashed our own objects with the paths that their classes then had.
             same = fingerprints.holds_our_objects(experiment) and self._repeats(cases, run)
         if not same:
-            other = (
-                f"another {name}, or other settings" if held == name else f"{held}, not of {name}"
-            )
+            other = f"{held}, not of {name}" if held != name else f"{name}, with other settings"
             raise InputError(f"{folder} holds a sweep of {other}: choose another folder")
         # Version 1 knew no code, so its cases are taken for those of the code that opens it.
         code, known = fingerprints.code(experiment), manifest.get("code", {})
         self._prefix = known.get(code, f"{code}-" if known else "")
-        self._manifest = FORMAT | {"experiment": name, "settings": settings, "code": known}
+        self._manifest: dict[str, Any] = {"experiment": name, "settings": settings, "code": known}
         self.note_state()
 
     def note_state(self) -> None:
@@ -63,9 +65,8 @@ class SweepStore:
         self._manifest["code"].setdefault(fingerprints.code(self._experiment), self._prefix)
         if (settings := fingerprints.settings(self._experiment)) not in self._manifest["settings"]:
             self._manifest["settings"].append(settings)
-        if (text := json.dumps(self._manifest)) != before:
-            with atomic_write(self._folder / "sweep.json") as draft:
-                draft.write_text(text, encoding="utf-8")
+        if json.dumps(self._manifest) != before:
+            write_stored(self._folder / MANIFEST, "sweep", self._manifest)
 
     def read(self, case: Case) -> xr.Dataset | None:
         """The case's result, if it is kept."""
@@ -87,16 +88,6 @@ class SweepStore:
                 draft.write_text(sha256(path), "ascii")
         except (OSError, TypeError, ValueError) as error:
             warn(f"the case {case} could not be stored, so keep the sweep's result: {error}")
-
-    def _read_manifest(self) -> dict[str, Any]:
-        if not (path := self._folder / "sweep.json").exists():
-            return FORMAT
-        with suppress(OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError):
-            manifest = json.loads(path.read_bytes())
-            if manifest["format"] == FORMAT["format"]:
-                check_version(path, "sweep", manifest.get("version"))
-                return manifest | {"experiment": str(manifest["experiment"])}
-        raise InputError(f"{path} is not the manifest of a hybridlab sweep")
 
     def _repeats(self, cases: Sequence[Case], run: Callable[[Case], object]) -> bool:
         """Whether the first and the last of the stored cases come out the same again."""

@@ -51,20 +51,20 @@ def archive_channels(page: Page) -> list[Channel]:
     is_v2 = any(map(_CSMIP_TOP.match, head))  # whose header also names the V1 file
     if not is_v2 and any(map(_CSMIP_V1.match, head)):
         raise InputError(f"it is an uncorrected V1 file: use its V2 file, or {_SAVE}")
-    for mark, (read_header, opening) in _FORMATS.items():
+    for mark, read_header in {_SMC: _smc, _CSMIP: _csmip, _ESM: _esm, _PEER: _peer}.items():
         if any(mark.match(uncommented(line)) for line in head):
             worded = _worded(page, 0)
             marks = [i for i in worded if mark.match(uncommented(_spaced(page.lines[i])))]
             if mark is _PEER and len(marks) == 1 and _are_columns(page, marks[0] + 1):
                 return []
-            return list(_channels(page, marks, read_header, opening))
+            return list(_channels(page, marks, read_header))
     if is_v2:
         raise InputError("it is cut short: it has a CSMIP header, but no accelerations")
     return []
 
 
 def _channels(
-    page: Page, marks: list[int], read_header: Callable[[Page, int, int], Header], opening: str
+    page: Page, marks: list[int], read_header: Callable[[Page, int, int], Header]
 ) -> Iterator[Channel]:
     top = 0
     for mark in marks:
@@ -78,8 +78,6 @@ def _channels(
         if count or not channel.other:
             channel.read = partial(np.copy, _values(page, start, top, count))
         yield channel
-    if any(re.match(opening, uncommented(line[:300]), re.I) for line in page.lines[top:]):
-        raise InputError(f"it is cut short in the header that follows line {top}")
 
 
 def _spaced(line: str) -> str:
@@ -183,12 +181,3 @@ def _smc(page: Page, top: int, mark: int) -> Header:
         raise InputError(f"line {rows[6] + 1} {cause}: use the corrected file")
     channel.step = 1 / rate
     return channel, start, int(integers[16]) if integers[16] > 0 else None
-
-
-# The line that marks each format, its header's reader, and how a further header would open.
-_FORMATS = {
-    _SMC: (_smc, _SMC.pattern),
-    _CSMIP: (_csmip, _CSMIP_TOP.pattern),
-    _ESM: (_esm, "EVENT_"),
-    _PEER: (_peer, ".*peer"),
-}

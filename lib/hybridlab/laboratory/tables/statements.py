@@ -83,5 +83,7 @@ def scaling(lines: Words) -> str:
     """
     for number, line in lines:
         if SCALING.search(line[:300]):
-            return f"line {number} speaks of scaling or converting ({line.strip()[:60]!r})"
+            return (
+                f"line {number} speaks of scaling ({line.strip()[:60]!r}), which is never applied"
+            )
     return ""
