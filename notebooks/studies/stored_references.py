@@ -13,5 +13,5 @@ def opensees_results() -> dict[str, Array]:
 
 
 def benchmark_results() -> pd.DataFrame:
-    """What `evaluate` gave for `InverseAndPI` on plants 0 to 20, with feedback and without."""
+    """What `evaluate` gave for the controllers of `rebuild_control_benchmark.py`."""
     return pd.read_csv(bundled("data", "control-benchmark.csv")).fillna({"stopped": ""})
