@@ -118,6 +118,20 @@ def test_a_coarse_step_warns(network):
         hybrid_simulation(strong_part("Gilroy", dt=1 / 128), network, CAPACITY)
 
 
+def test_at_the_default_step_a_peak_is_right_or_the_run_is_refused(network):
+    def run(devices, dt=DT, seconds=1.5):
+        ground = strong_part("Gilroy", dt=dt)[: round(seconds / dt)]
+        return hybrid_simulation(ground, network, CAPACITY, devices=devices)
+
+    heavy, fine = run(12), run(12, DT / 4)
+    assert heavy.added_mass > 0.02
+    assert np.abs(roof(heavy)).max() == pytest.approx(np.abs(roof(fine)).max(), rel=0.03)
+    with pytest.raises(hl.SimulationError, match=r" [3-5]\.\d % more mass"):
+        run(20)
+    with pytest.raises(hl.SimulationError, match="of the energy"):
+        run(4, seconds=0.01)
+
+
 def test_a_collapse_stops_the_run_with_a_finite_history():
     with pytest.raises(hl.SimulationError, match=r"stopped at \d.* storey 1 collapsed") as stop:
         shake_frame(ground_motion(load_record("Kobe"), 4))

@@ -1,7 +1,5 @@
 """`shake` against solutions that share nothing with it."""
 
-import warnings
-
 import numpy as np
 import pytest
 import xarray as xr
@@ -140,8 +138,8 @@ def test_a_force_that_chatters_is_stopped_at_any_step(dt):
 
 def test_a_noisy_load_cell_is_no_chatter():
     rig = hl.Actuator(0, 0, load_cell=hl.Sensor(noise=5e4)).drive(hl.Springs(1e7))
-    with warnings.catch_warnings(action="ignore"):  # so much noise also upsets the energy balance
-        force = hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None])["damper1_force"]
+    with pytest.warns(UserWarning, match="of the energy"):  # which so much noise does upset
+        force = hl.shake(BUILDING, 0.3 * STRONG, [rig, None, None], dt=1e-3)["damper1_force"]
     assert force.diff("time").std() > force.std()
 
 
@@ -151,6 +149,18 @@ def test_too_much_added_mass_stops_the_default_step_and_warns_at_ones_own():
         hl.shake(BUILDING, STRONG, dt=1 / 1024, **options)
     with pytest.warns(UserWarning, match="more mass"):
         hl.shake(BUILDING, STRONG, dt=1 / 500, **options)
+
+
+def test_a_stiff_building_that_loses_energy_is_refused_and_the_chosen_step_is_right():
+    stiff, record = hl.ShearBuilding(MASSES, 3e9, 3.0, damping_ratio=0), RECORD[300:1100]
+    with pytest.raises(hl.SimulationError, match=r" \d\.\d % of the energy"):
+        hl.shake(stiff, record, dt=1 / 1024)
+    assert hl.shake(stiff, record).energy_imbalance < 0.02
+
+
+def test_a_short_excerpt_gets_a_step_to_match():
+    run, fine = (hl.shake(BUILDING, STRONG[:12], dt=dt) for dt in (None, 1 / 65536))
+    np.testing.assert_allclose(run["sway"][-1], fine["sway"].interp(time=run["time"][-1]), 0.03)
 
 
 def test_one_device_cannot_stand_in_three_storeys_but_one_model_can():

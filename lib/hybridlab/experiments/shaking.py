@@ -32,7 +32,7 @@ from hybridlab.units import G
 
 DT = 1 / 1024  # the clock of a laboratory's controller, s
 SHORTEST_STEP = DT / 16
-STEPS_PER_PERIOD = 250
+STEPS_PER_PERIOD = 250  # and in the whole record, if that is shorter
 ADDED_MASS = 0.003  # the share that the chosen step allows, in the first mode
 SLOW, TYPICAL, FAST = 0.01, 0.2, 3.0  # a device's speeds, over the ground's peak velocity
 
@@ -96,7 +96,7 @@ def shake(
     Raises
     ------
     SimulationError
-        As for `simulate`, and also if the default step proves far too coarse for the answer.
+        As for `simulate`, and also if the default step proves too coarse for the answer.
 
     Examples
     --------
@@ -136,7 +136,8 @@ def shake(
     masses = model.mass @ structure.floors.any(axis=0)
     default_step = dt is None or np.isclose(check_positive("dt", dt), DT)
     if dt is None:
-        dt = DT if paced else _step(_model(structure, parts, felt), structure.stiffness, record_dt)
+        longest = min(1.001 * record_dt, len(ground) * record_dt / STEPS_PER_PERIOD)
+        dt = DT if paced else _step(_model(structure, parts, felt), structure.stiffness, longest)
     ground = on_clock(ground, record_dt, dt, rest)
 
     across = [part.name for part in parts if not any(part is each for each in devices)]
@@ -265,14 +266,14 @@ def _model(structure: Any, parts: Sequence[Part], bounds: Mapping[str, Bounds]) 
     return Model(structure.mass, structure.damping, structure.stiffness + stiffness, damping)
 
 
-def _step(model: Model, stiffness: Array, record_dt: float) -> float:
-    """Halve the step until it resolves the record and the first mode, and adds little mass."""
+def _step(model: Model, stiffness: Array, longest: float) -> float:
+    """Halve the step until it resolves `longest` and the first mode, and adds little mass."""
     try:  # The eigenvalues of (M, K) are 1/ω², so massless degrees of freedom do no harm.
         inverse_squares, modes = eigh(model.mass, stiffness)
         period, mode = 2 * np.pi * np.sqrt(inverse_squares[-1]), modes[:, -1]
     except np.linalg.LinAlgError:  # only its devices hold it, as sliding bearings do
         period, mode = np.inf, np.ones(len(stiffness))
-    longest = min(period / STEPS_PER_PERIOD, 1.001 * record_dt)
+    longest = min(period / STEPS_PER_PERIOD, longest)
     dt, allowed = DT, ADDED_MASS * mode @ model.mass @ mode
     while dt > SHORTEST_STEP and (
         dt > longest or mode @ added_mass_matrix(model, MKRAlpha(), dt) @ mode > allowed

@@ -18,10 +18,9 @@ from hybridlab.simulation.integrators import KRAlpha
 from hybridlab.simulation.recording import Recording
 from hybridlab.simulation.substructure import Model
 
-ADDED_MASS_LIMIT, IMBALANCE_LIMIT = 0.02, 0.05  # at which a response can be a few per cent off
-GROSS = 3  # times either limit: the response is then simply wrong
+ADDED_MASS_LIMIT, IMBALANCE_LIMIT = 0.03, 0.05  # at which a peak can be a few per cent off
 ROUGHNESS_LIMIT = 0.3  # the rms change of a force in one step, over its rms
-SHORT = 200  # steps: too few to tell a fault from a sudden start
+SHORT = 200  # steps: too few to tell a chatter from a sudden start
 
 
 def added_mass_matrix(model: Model, method: KRAlpha, dt: float) -> Array:
@@ -62,20 +61,18 @@ def judge(
     share = recording.attrs["added_mass"] = added_mass(recording, model, integrator)
     if not recording.histories["load"].any():
         return []
-    if name := _chattering(run, recording):
-        fault, wrong = f"the force of {name!r} chatters from step to step", True
+    if chatterer := _chattering(run, recording):
+        fault = f"the force of {chatterer!r} chatters from step to step"
     elif share > ADDED_MASS_LIMIT:
         fault = f"the step of {dt:.3g} s and the bounds act as {100 * share:.1f} % more mass"
-        wrong = default_step and share > GROSS * ADDED_MASS_LIMIT
     elif (lost := _own_imbalance(run, recording)) > IMBALANCE_LIMIT:
-        fault = f"the step of {dt:.3g} s leaves {100 * lost:.0f} % of the energy unaccounted for"
-        wrong = default_step and lost > GROSS * IMBALANCE_LIMIT and run.sizes["time"] > SHORT
+        fault = f"the step of {dt:.3g} s leaves {100 * lost:.1f} % of the energy unaccounted for"
     else:
         return []
     fault += ", which spoils the answer: take a shorter dt, or bounds that fit the parts closely"
     if driven := [part.name for part in recording.parts if "actuator_command" in part.channels]:
         fault += f". Or the actuator of {driven[0]!r} is too late for so stiff a specimen"
-    if wrong:
+    if chatterer or default_step:
         return [SimulationError(fault, stopped_by="inaccuracy")]
     warn(fault)
     return []
