@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 import hybridlab as hl
+from backlash_filter import BacklashKalman
 from hybridlab.files import bundled
-from hybridlab.twins.kalman import BacklashKalman
 from hybridlab.units import KN
 
 STORED_FORCES, STORED_LOOPS = "live-link-forces.csv", "live_link.csv"

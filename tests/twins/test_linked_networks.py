@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hybridlab as hl
-from hybridlab.twins.kalman import BacklashKalman
+from backlash_filter import BacklashKalman
 from live_link_runs import closed_loops, roof_errors, stored_loops
 from network_recipes import LINKED_EPOCHS, hidden_examples
 

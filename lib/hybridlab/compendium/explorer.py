@@ -20,7 +20,6 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from hybridlab.compendium.style import use_style
-from hybridlab.compendium.uploads import size_guard
 from hybridlab.errors import InputError, SimulationError
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -99,7 +98,7 @@ class Explorer:
     and may call the `helpers`. A paragraph runs again only if it or an earlier one has changed,
     so none may alter an object that an earlier one made. A recipe refuses a setting by raising
     `InputError`. Warnings follow the view's words, but for those that match the regular expression
-    `explained`, which the words cover already.
+    `explained`, which the words cover already. The `notes` are widgets to go under the `buttons`.
     """
 
     def __init__(
@@ -108,6 +107,7 @@ class Explorer:
         recipe: Callable[..., str],
         helpers: Sequence[Callable[..., Any]],
         buttons: Sequence[Any] = (),
+        notes: Sequence[Any] = (),
         *,
         explained: str | None = None,
     ) -> None:
@@ -126,7 +126,7 @@ class Explorer:
         self._words.layout.min_height = "3.2em"
         self._words.add_class("explorer-words")
         self.buttons = {b.description: b for b in (*buttons, button("Reset", self.reset))}
-        self.panel = self._arrange()
+        self.panel = self._arrange(notes)
         for control in controls.values():
             control.observe(lambda _: self.refresh(), "value")
         self.refresh()
@@ -190,7 +190,7 @@ class Explorer:
         panel = {WIDGET: self.panel._repr_mimebundle_()[WIDGET]}
         display(panel, raw=True, metadata={"tags": ["live"]})
 
-    def _arrange(self) -> Any:
+    def _arrange(self, notes: Sequence[Any]) -> Any:
         """The controls beside the picture, or above it in a narrow window, and then the code."""
         shown = [c for c in self.controls.values() if isinstance(c, widgets.DOMWidget)]
         for control in shown:
@@ -203,10 +203,7 @@ class Explorer:
         for pressed in buttons:
             pressed.layout = {"width": "auto", "min_width": "40%", "flex": "1 0 auto"}
         row = widgets.Box(buttons, layout={"flex_flow": "wrap", "margin": "6px 0 0"})
-        guards = [size_guard(b) for b in buttons if isinstance(b, widgets.FileUpload)]
-        left = widgets.VBox(
-            [*shown, row, *guards], layout={"width": "236px", "margin": "0 8px 0 0"}
-        )
+        left = widgets.VBox([*shown, row, *notes], layout={"width": "236px", "margin": "0 8px 0 0"})
         left.add_class("explorer-controls")
         right = widgets.VBox(
             [self._words, self._picture, self._movie], layout={"flex": "1 1 480px", "width": "0"}

@@ -8,8 +8,8 @@ import pytest
 from traitlets import Bunch
 
 from hybridlab.compendium.explorer import Explorer, View
-from hybridlab.compendium.uploads import CHANNEL, ONE_SERIES, STEP, UNITS, RecordChooser
 from hybridlab.units import G
+from record_chooser import CHANNEL, ONE_SERIES, STEP, UNITS, RecordChooser
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 TIME = np.arange(400) * 0.01

@@ -1,4 +1,4 @@
-"""The controls with which an explorer takes a bundled record, or a file of the user's."""
+"""The controls with which the earthquake explorer takes a bundled record, or a user's file."""
 
 import hashlib
 import html
@@ -50,19 +50,14 @@ window.hybridlabUploadGuard ??= event => {
 };
 document.addEventListener("click", window.hybridlabUploadGuard, true);
 """
-
-
-def size_guard(upload: Any) -> Any:
-    """A note that appears, in place of the upload, when a file is too large for Jupyter."""
-    upload.add_class("explorer-upload")
-    # A widget's <script> never runs, but the handler of an image that fails to load does.
-    return widgets.HTML(
-        f'<img hidden src="data:," onerror="{html.escape(GUARD)}">'
-        f'<div hidden class="explorer-upload-note" data-largest="{LARGEST_MB * 10**6}" role="alert"'
-        ' style="line-height: 1.4; color: var(--jp-error-color1)">'
-        f"That file is over {LARGEST_MB} MB, the most that Jupyter can pass to a notebook. "
-        "Upload a copy with only the channel and the seconds that you need.</div>"
-    )
+# A widget's <script> never runs, but the handler of an image that fails to load does.
+TOO_LARGE = (
+    f'<img hidden src="data:," onerror="{html.escape(GUARD)}">'
+    f'<div hidden class="explorer-upload-note" data-largest="{LARGEST_MB * 10**6}" role="alert"'
+    ' style="line-height: 1.4; color: var(--jp-error-color1)">'
+    f"That file is over {LARGEST_MB} MB, the most that Jupyter can pass to a notebook. "
+    "Upload a copy with only the channel and the seconds that you need.</div>"
+)
 
 
 def keep_upload(name: str, content: bytes) -> str:
@@ -76,7 +71,8 @@ def keep_upload(name: str, content: bytes) -> str:
 class RecordChooser:
     """A list of records, a button that adds a file to it, and controls for what a file leaves out.
 
-    Give an `Explorer` its `controls` and its `upload` button, and put `code()` in the recipe.
+    Give an `Explorer` its `controls`, its `upload` button and its `note`, which appears when a file
+    is too large for Jupyter, and put `code()` in the recipe.
     """
 
     def __init__(self, start: str) -> None:
@@ -95,7 +91,8 @@ class RecordChooser:
             "channel": widgets.Dropdown(description=CHANNEL, options={"Choose one": None}),
         }
         self.upload = widgets.FileUpload(description="Upload", tooltip=f"Up to {LARGEST_MB} MB")
-        self.upload.observe(self._take, "value")
+        self.upload.add_class("explorer-upload").observe(self._take, "value")
+        self.note = widgets.HTML(TOO_LARGE)
         self._shown = start
         self._channels: dict[str, Sequence[str]] = {}
         self._settings: dict[str, dict[str, Any]] = {}
