@@ -41,6 +41,23 @@ def test_a_copy_gains_what_it_lacks_and_keeps_every_change(tmp_path, capsys):
     assert re.search(r" 1 added.\nKept 1 ", capsys.readouterr().out)
 
 
+@pytest.mark.parametrize(
+    ("code", "fails"),
+    [
+        ("from hybridlab.compendium.drawings.frame import draw", True),
+        ("from hybridlab.compendium.style import (\n    RED,\n    MAUVE,\n)", True),
+        ("from hybridlab.compendium.style import (\n    RED as r,\n)\nmauve = 1", False),
+    ],
+)
+def test_a_copy_that_would_fail_at_its_imports_is_named(copies, tmp_path, capsys, code, fails):
+    folder = shutil.copytree(copies / "teacher", tmp_path / "old")
+    old = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
+    nbformat.write(old, folder / "damper/rths.ipynb")
+    prepare(folder)
+    assert bool(re.search("rths.ipynb.*will fail.*--folder", capsys.readouterr().out)) == fails
+    assert sources(folder / "damper/rths.ipynb", "code") == [code]
+
+
 @pytest.mark.parametrize("name", ["teacher", "student"])
 def test_no_link_in_a_copy_is_dead(copies, name):
     folder, followed = copies / name, 0

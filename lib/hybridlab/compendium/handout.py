@@ -59,7 +59,7 @@ def prepare(folder: Path | None = None, student: bool = False) -> Path:
         return folder
     check_writable(folder)
     student = student or _mentions(folder, STUDENT)
-    added = different = 0
+    added, different, outdated = 0, 0, []
     for name, content in _contents(student).items():
         if not os.path.lexists(copy := folder / name):
             with atomic_write(copy) as draft:
@@ -67,10 +67,17 @@ def prepare(folder: Path | None = None, student: bool = False) -> Path:
             added += copy.suffix == ".ipynb"
         elif not copy.is_file() or copy.read_bytes() != content:
             different += name != "README.md"
+            if copy.is_file() and _imports_what_is_gone(copy.read_text("utf-8", "replace")):
+                outdated.append(name)
     print(f"Your notebooks are in {folder}: {added} added.")
     if student:
         print("It is a student's copy: its lessons have no solutions or stored results.")
-    if different:
+    if outdated:
+        print(
+            f"{len(outdated)} of them, such as {outdated[0]}, are from another release and will "
+            "fail at their imports: give --folder a new folder, and carry your changes over."
+        )
+    elif different:
         print(f"Kept {different} that differ from this release's. Rename one to get a fresh copy.")
     if _is_copy(folder / COPY):
         print(f"It holds a second copy. To open that one, add --folder {folder / COPY}")
@@ -98,6 +105,20 @@ def _contents(student: bool) -> dict[str, bytes]:
             text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
             files[name] = f"{text}\n".encode()
     return files | {"README.md": (README + FOR_STUDENTS if student else README).encode()}
+
+
+def _imports_what_is_gone(text: str) -> bool:
+    """Whether a notebook or a module asks the package for a module or a name that it lacks."""
+    imports = r"from hybridlab\.([\w.]+) import (\([^)]*|[\w, ]*)"
+    for module, names in re.findall(imports, re.sub(r"\\n| as \w+", "", text)):
+        path = Path(__file__).parents[1].joinpath(*module.split("."))
+        if path.is_dir():
+            continue
+        source = path.with_suffix(".py")
+        known = re.findall(r"\w+", source.read_text("utf-8")) if source.is_file() else []
+        if not set(re.findall(r"\w+", names)) <= set(known):
+            return True
+    return False
 
 
 def _is_copy(folder: Path) -> bool:
