@@ -8,7 +8,6 @@ from typing import Any
 import click
 from click import option
 
-from hybridlab.errors import InputError, check_choice, check_count
 from hybridlab.files import bundled
 
 # The recipe of each shipped network: the folder of notebooks, the module there, and its function.
@@ -30,47 +29,21 @@ RECIPES = {
 @click.command("train", context_settings={"show_default": True})
 @option(
     "--out",
-    type=Path,
+    type=click.Path(dir_okay=False, path_type=Path),
     default=Path("runs", "network.json"),
-    metavar="FILE",
     help="The weights to write. The same command resumes an interrupted run.",
 )
-@option("--epochs", type=int, help="By default, those of the shipped weights.")
-@option("--kind", metavar=f"[{'|'.join(RECIPES)}]", default="physics-based", help="Which network.")
-@option("--seed", type=int, default=0)
+@option("--epochs", type=click.IntRange(1), help="By default, those of the shipped weights.")
+@option("--kind", type=click.Choice(RECIPES), default="physics-based", help="Which network.")
+@option("--seed", type=click.IntRange(0), default=0)
 def train_command(out: Path, epochs: int | None, kind: str, seed: int) -> None:
     """Train a shipped network again."""
-    if retrain(out, kind, epochs, seed).law:
-        use = f"hl.load_network({str(out)!r})"
-    else:  # it has a layer of the paper's
-        use = f"hybridlab reproduce damper -p weights={out}"
-    print(f"Wrote {out}. To use it: {use}")
-
-
-def recipe_of(kind: str) -> Any:
-    """The function of (kind, epochs, seed) that plans the training of this shipped network."""
-    folder, module, function = RECIPES[kind]
-    sys.path.insert(0, str(bundled("notebooks", folder)))
-    try:
-        return getattr(import_module(module), function)
-    finally:
-        del sys.path[0]
-
-
-def retrain(out: Path, kind: str, epochs: int | None, seed: int) -> Any:
-    """Train by the shipped recipe. A checkpoint lies beside `out` until the weights are written."""
     from tqdm import tqdm
 
     from hybridlab.laboratory.files import check_writable
 
-    check_choice("network kind", kind, RECIPES)
-    check_count("seed", seed, 0)
-    if epochs is not None:
-        check_count("epochs", epochs)
-    if out.is_dir():
-        raise InputError(f"{out} is a folder; name the file of weights to write")
     check_writable(out.parent)
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    checkpoint = out.with_name(f"{out.name}.checkpoint")  # until the weights are written
     if checkpoint.exists():
         print(f"Resuming from {checkpoint}, once the examples are rebuilt", file=sys.stderr)
     plan = recipe_of(kind)(kind, epochs, seed)
@@ -81,4 +54,13 @@ def retrain(out: Path, kind: str, epochs: int | None, seed: int) -> Any:
     network = plan.run(checkpoint=checkpoint, progress=True, callback=show)
     network.save(out)
     checkpoint.unlink(missing_ok=True)
-    return network
+    in_the_paper = f"hybridlab reproduce damper -p weights={out}"
+    use = f"hl.load_network({str(out)!r})" if network.law else in_the_paper
+    print(f"Wrote {out}. To use it: {use}")
+
+
+def recipe_of(kind: str) -> Any:
+    """The function of (kind, epochs, seed) that plans the training of this shipped network."""
+    folder, module, function = RECIPES[kind]
+    sys.path.insert(0, str(bundled("notebooks", folder)))
+    return getattr(import_module(module), function)

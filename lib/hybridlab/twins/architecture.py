@@ -89,11 +89,6 @@ class PhysicsLayer(ABC):
         """The outputs that are in proportion to the capacity."""
         return []
 
-    @property
-    def takes_capacity(self) -> bool:
-        """Whether the force depends on a stated capacity."""
-        return True
-
     @abstractmethod
     def bounds(self, scales: Scales) -> list[tuple[float, float]]:
         """A sigmoid keeps each output within its bounds; infinite ones leave it free."""
@@ -117,10 +112,6 @@ class PhysicsLayer(ABC):
     @abstractmethod
     def entries(self, baseline: Any) -> dict[str, Any]:
         """What a file keeps of the layer and of its baseline."""
-
-    def steepest(self, outputs: Array, x: Array, dt: float) -> tuple[float, float]:
-        """The largest stiffness and damping along a history, unless `bounds` holds them already."""
-        return 0.0, 0.0
 
 
 @dataclass(frozen=True)
@@ -247,10 +238,6 @@ class LawLayer(PhysicsLayer):
     def levels(self) -> list[int]:
         return [i for i, name in enumerate(self.law.parameters) if name in self.law.levels]
 
-    @property
-    def takes_capacity(self) -> bool:
-        return bool(self.law.levels)
-
     def bounds(self, scales: Scales) -> list[tuple[float, float]]:
         return list(self.law.parameters.values())
 
@@ -260,9 +247,6 @@ class LawLayer(PhysicsLayer):
 
     def entries(self, baseline: dict) -> dict[str, Any]:
         return {"law": self.law.describe(), "baseline": baseline}
-
-    def steepest(self, outputs: Array, x: Array, dt: float) -> tuple[float, float]:
-        return self.law.steepest(outputs, x, dt)
 
 
 PAPER_LAYERS = {each.kind: each for each in (PhysicsBased, Incremental, DataDriven, Offline)}

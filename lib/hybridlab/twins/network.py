@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from hybridlab.arrays import Array, check_series, clock, labelled, provenance
+from hybridlab.arrays import Array, clock, labelled, provenance
 from hybridlab.errors import InputError, check_choice, check_number, check_positive
 from hybridlab.files import bundled
 from hybridlab.mechanics.law import Law
@@ -96,7 +96,7 @@ class Network:
     @property
     def takes_capacity(self) -> bool:
         """Whether it is told a capacity. On a law with no `levels` it is not."""
-        return self.layer.takes_capacity
+        return self.law is None or bool(self.law.levels)
 
     @property
     def friction(self) -> LuGre | None:
@@ -176,8 +176,7 @@ class Network:
             `force` (N), `sigma0` (N/m) and `sigma1` (N s/m) against time. On a `law`, the
             parameters that the network sets take the place of the last two.
         """
-        x = check_series("deformation", deformation, shortest=2)
-        return self._respond(x, time_step(measured), measured, capacity)
+        return self._respond(deformation, time_step(measured), measured, capacity)
 
     def _respond(
         self, deformation: ArrayLike, dt: float, measured: Any, capacity: float | None

@@ -73,17 +73,19 @@ class Training:
         weights = {name: np.asarray(array, dtype=float) for name, array in self.parameters.items()}
         record = {"recipe": asdict(self.recipe), "examples": len(self.data), "loss": self.losses}
         trained = replace(self.start, weights=weights, training=self.start.training | record)
+        if trained.law is None:  # the papers' layers keep to their bounds
+            return trained
         # No formula gives the bounds of every law, so take the most that it shows, with a margin.
         slopes = [1.25 * np.array(_steepest(trained, example)) for example in self._strongest]
         stiffness, damping = np.max([trained.bounds, *slopes], axis=0).tolist()
         return replace(trained, scales=trained.scales._replace(sigma0=stiffness, sigma1=damping))
 
 
-def _steepest(network: Network, example: Example) -> tuple[float, float]:
+def _steepest(network: Any, example: Example) -> tuple[float, float]:
     x = np.array(example.deformation, dtype=float)
     stepper = network.stepper(example.capacity if network.takes_capacity else None)
     measured = watched_columns(network.watches, example.measured, len(x))
-    return network.layer.steepest(stepper.outputs(measured, x, example.dt)[0], x, example.dt)
+    return network.law.steepest(stepper.outputs(measured, x, example.dt)[0], x, example.dt)
 
 
 def _adam(rate: Any) -> optax.GradientTransformation:
@@ -96,7 +98,8 @@ _first_moments = jax.jit(_adam(1.0).init)
 
 
 # The rate is an argument, so one compilation serves every seed, schedule and number of epochs.
-@partial(jax.jit, static_argnums=(0, 1, 2))
+# Higher levels of optimisation take half as long again to compile, and run no faster.
+@partial(jax.jit, static_argnums=(0, 1, 2), compiler_options={"xla_backend_optimization_level": 1})
 def _update(
     fixed: Fixed,
     dropout: float,
