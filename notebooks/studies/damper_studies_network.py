@@ -11,9 +11,10 @@ from itertools import chain
 import numpy as np
 from scipy.interpolate import CubicSpline
 
+from damper_fits import fit_measured, opening
 from hybridlab.arrays import Array
 from hybridlab.experiments.earthquake import DT
-from hybridlab.laboratory.brfd import CREDIT, EARTHQUAKES, fit_measured, opening
+from hybridlab.laboratory.brfd import CREDIT, EARTHQUAKES
 from hybridlab.laboratory.networks import Plan, load_network
 from hybridlab.laboratory.pairs import LEAD_IN, held_channels, led_in, led_in_example
 from hybridlab.rigs.dampers.drum import Drum

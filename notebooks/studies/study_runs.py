@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from hybridlab.compendium import damper_cases
 from hybridlab.compendium.report import require
 from hybridlab.compendium.style import as_text
 from hybridlab.errors import SimulationError
-from hybridlab.experiments.device_tests import CAPACITIES
-from hybridlab.rigs.actuator import Actuator
-from hybridlab.units import KN, MM
+from hybridlab.units import KN
 
-# The limits of the real damper's rig, which are the emulated actuator's defaults.
-STROKE, SPEED = Actuator.stroke or np.inf, Actuator.speed or np.inf
+STROKE, SPEED = damper_cases.STROKE, damper_cases.SPEED
 
 
 def first_seconds(ground: xr.DataArray, duration_s: float) -> xr.DataArray:
@@ -49,19 +47,16 @@ def damper_demand(run: xr.Dataset) -> tuple[float, float]:
 
 def note_limits(name: str, run: xr.Dataset) -> bool:
     """Say, and return, whether a run takes a damper past the stroke or speed of the real rig."""
-    stroke, speed = damper_demand(run)
-    if stroke > STROKE:
-        print(f"{name} needs ±{stroke / MM:.0f} mm of stroke; the real rig has ±{STROKE / MM:g}.")
-    if speed > SPEED:
-        print(f"{name} needs {speed / MM:.0f} mm/s; the real rig reaches {SPEED / MM:g}.")
-    return bool(stroke > STROKE or speed > SPEED)
+    sentences = damper_cases.beyond_rig(name, *damper_demand(run))
+    for sentence in sentences:
+        print(sentence)
+    return bool(sentences)
 
 
 def note_capacity(capacity_kN: float) -> None:
     """Say so if the shipped networks were not trained at this capacity."""
-    low, high = min(CAPACITIES) / KN, max(CAPACITIES) / KN
-    if not low <= capacity_kN <= high:
-        print(f"{capacity_kN:g} kN is outside the network's training, at {low:g} to {high:g} kN.")
+    for sentence in damper_cases.beyond_training(capacity_kN * KN):
+        print(sentence)
 
 
 def source_line(evidence: str, records: str) -> str:

@@ -1,6 +1,6 @@
 """When a test of the damper leaves the paper's case, the device's limits or the training."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,8 @@ from hybridlab.rigs.actuator import Actuator
 from hybridlab.twins.network import Network
 from hybridlab.units import KN, MM
 
+# The limits of the real damper's rig, which are the emulated actuator's defaults.
+STROKE, SPEED = Actuator.stroke or np.inf, Actuator.speed or np.inf
 # The shipped networks' earthquakes peak above 110 mm/s, and their variations at a fifth of that.
 SLOWEST_TRAINING = 20 * MM  # per second
 
@@ -35,30 +37,34 @@ def implausible(capacity: float, sds_g: float = 1.0, sd1_g: float = 0.6) -> list
     return [name for name, holds in plausible.items() if not holds]
 
 
+def beyond_training(capacity: float, trained: Sequence[float] = CAPACITIES) -> list[str]:
+    """A sentence if the capacity (N) lies outside those at which a network was `trained`."""
+    if 0.99 * min(trained) <= capacity <= 1.01 * max(trained):
+        return []
+    span = " to ".join(f"{each / KN:.3g}" for each in sorted({min(trained), max(trained)}))
+    return [f"The network was trained at {span} kN, so at {capacity / KN:g} kN it extrapolates."]
+
+
+def beyond_rig(subject: str, peak: float, speed: float) -> list[str]:
+    """A sentence for a `peak` (m) beyond the real rig's stroke, and one for a `speed` (m/s)."""
+    too_far = f"{peak / MM:.1f} mm, beyond the device's stroke of ±{STROKE / MM:g} mm"
+    too_fast = f"{speed / MM:.0f} mm/s, beyond the rig's top speed of {SPEED / MM:g} mm/s"
+    return [
+        f"{subject} reaches {excess}: no laboratory test backs the models there."
+        for excess, is_beyond in ((too_far, peak > STROKE), (too_fast, speed > SPEED))
+        if is_beyond
+    ]
+
+
 def cautions(network: Network, capacity: float, motions: Mapping[str, ArrayLike]) -> list[str]:
     """A sentence for each way in which a test leaves the device's limits or the network's training.
 
     `motions` are deformations (m) on the controller's clock, by the subject of their sentences.
     """
-    rig, sentences = Actuator(), []
-    trained = network.training.get("capacities", [network.capacity])
-    if not 0.99 * min(trained) <= capacity <= 1.01 * max(trained):
-        span = " to ".join(f"{each / KN:.3g}" for each in sorted({min(trained), max(trained)}))
-        sentences.append(
-            f"The network was trained at {span} kN, so at {capacity / KN:g} kN it extrapolates."
-        )
+    sentences = beyond_training(capacity, network.training.get("capacities", [network.capacity]))
     for subject, motion in motions.items():
         peak, speed = np.abs(motion).max(), np.abs(np.diff(motion)).max() / DT
-        if rig.stroke and peak > rig.stroke:
-            sentences.append(
-                f"{subject} reaches {peak / MM:.1f} mm, beyond the device's stroke of "
-                f"±{rig.stroke / MM:g} mm: the emulator and the network both extrapolate."
-            )
-        if rig.speed and speed > rig.speed:
-            sentences.append(
-                f"{subject} reaches {speed / MM:.0f} mm/s, beyond the rig's top speed of "
-                f"{rig.speed / MM:g} mm/s: no laboratory test backs the emulator there."
-            )
+        sentences += beyond_rig(subject, peak, speed)
         if speed < SLOWEST_TRAINING:
             sentences.append(
                 f"{subject} peaks at {speed / MM:.2g} mm/s, which is slower than the earthquakes "

@@ -142,7 +142,7 @@ def _run(job: Job, kernel: _Kernel) -> str | None:
 
 def _cause(cell: int, kind: str, message: str, traceback: Sequence[str]) -> str:
     message = " ".join(message.split())
-    if kind in ("InputError", "MissingData"):  # these are worded for the reader
+    if kind in ("InputError", "MissingData", "MissingOption"):  # these are worded for the reader
         return message
     lines = re.findall(r"(?m)^-*> *\d+ +(.*)", re.sub(r"\x1b\[[\d;]*m", "", "\n".join(traceback)))
     if lines and not message:  # such as a bare `assert`

@@ -90,11 +90,10 @@ def _runs(folder: Path, group: str) -> list[Run]:
 def _robustness() -> dict[tuple[str, str, str], list[str]]:
     """Such as `["17 of 20 seeds", "2 of 3 assumptions"]`, by notebook, records and quantity."""
     holds = defaultdict(list)
-    if (path := bundled("data", "robustness.csv")).is_file():
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for row in csv.DictReader(file):
-                key = row["notebook"], row["records"] or "bundled", row["quantity"]
-                holds[key].append(f"{row['held']} of {row['runs']} {row['varied']}s")
+    with bundled("data", "robustness.csv").open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file):
+            key = row["notebook"], row["records"] or "bundled", row["quantity"]
+            holds[key].append(f"{row['held']} of {row['runs']} {row['varied']}s")
     return holds
 
 

@@ -32,10 +32,6 @@ from hybridlab.files import atomic_write, checkout
 from hybridlab.laboratory.files import check_writable
 
 
-def reference_folder() -> Path:
-    return (checkout() or Path.cwd()) / "figures"
-
-
 def reproduce(
     notebooks: Sequence[Notebook],
     changes: dict[str, dict[str, Any]],
@@ -48,7 +44,7 @@ def reproduce(
     folder. Any other goes to `out`, or to a new folder under `runs`. The `"paper"` edition of the
     records makes results of its own, in a subfolder beside those of the bundled one.
     """
-    reference = reference_folder().resolve()
+    reference = ((checkout() or Path.cwd()) / "figures").resolve()
     changed = any(changes.values()) or any(notebook.own for notebook in notebooks)
     if out and changed and out.resolve().is_relative_to(reference):
         raise InputError(f"{out} holds the reference figures; give changed runs another --out")
