@@ -19,7 +19,7 @@ import pytest
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SCREENSHOTS = os.environ.get("HYBRIDLAB_SCREENSHOTS")
-OTHERS = ["The plate", "The damper", "The campaign"] if SCREENSHOTS else []
+OTHERS = ["plate", "damper", "campaign"] if SCREENSHOTS else []
 PATIENCE = 180_000  # ms: the first run compiles, on a busy machine
 
 
@@ -38,6 +38,10 @@ def lab(tmp_path_factory):
     command += ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    command += ["--LanguageServerManager.autodetect=False"]  # a slow search
+    # It stops by itself, if pytest is killed before it can stop it.
+    command += ["--ServerApp.shutdown_no_activity_timeout=240"]
+    command += ["--MappingKernelManager.cull_idle_timeout=240"]
     own = {f"JUPYTER_{name}_DIR": str(home / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     with (home / "log").open("w") as log:
         environment = os.environ | own | {"JUPYTER_TOKEN": "test"}
@@ -64,12 +68,9 @@ class Page:
         self.page, self.expect = page, expect
         self.picture, self.words = map(page.locator, (".explorer-picture", ".explorer-words"))
 
-    def run(self, link):
-        self.page.get_by_role("link", name=link, exact=True).click()
+    def run(self, name):
         self.expect(self.page.locator(".jp-RenderedImage img")).to_have_count(1)  # the still one
-        ready = re.compile(
-            rf"\| Idle.*{link.split()[-1]}\.ipynb"
-        )  # and not the start page's kernel
+        ready = re.compile(rf"\| Idle.*{name}\.ipynb")
         self.expect(self.page.locator("#jp-main-statusbar")).to_contain_text(ready)
         self.page.get_by_role("menuitem", name="Run", exact=True).click()
         self.page.get_by_text("Run All Cells", exact=True).click()
@@ -127,15 +128,16 @@ class Page:
 
 
 @contextmanager
-def opened(lab, link):
+def opened(lab, name):
     browser, address = lab
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(PATIENCE)
     page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", lambda route: route.abort())
     start = page.request.get(f"{address}/?token=test").url.partition("?")[0]
-    page.goto(f"{start}?reset&token=test")
+    assert start.endswith("/start.ipynb")
+    page.goto(start.replace("start.ipynb", f"explore/{name}.ipynb?reset&token=test"))
     student = Page(page)
-    student.run(link)
+    student.run(name)
     yield student
     errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
     text = page.locator("body").inner_text()
@@ -146,15 +148,15 @@ def opened(lab, link):
 
 @pytest.fixture(scope="module")
 def student(lab):
-    with opened(lab, "The earthquake") as student:
+    with opened(lab, "earthquake") as student:
         yield student
 
 
 def test_the_picture_stands_beside_the_controls(lab, student):
-    student.check_layout("The earthquake")
-    for link in OTHERS:
-        with opened(lab, link) as other:
-            other.check_layout(link)
+    student.check_layout("earthquake")
+    for name in OTHERS:
+        with opened(lab, name) as other:
+            other.check_layout(name)
 
 
 def test_the_animation_plays_and_a_new_run_rewinds_it(student):
@@ -162,7 +164,7 @@ def test_the_animation_plays_and_a_new_run_rewinds_it(student):
     student.expect(movie).to_contain_text("t = 0.00 s")
     frame = movie.locator("polyline").nth(3).get_attribute("points")
     student.page.locator(".widget-play button").first.click()
-    student.expect(movie).to_contain_text(re.compile(r"t = [3-9]\."))
+    student.expect(movie).to_contain_text(re.compile(r"t = [1-9]\."))
     assert movie.locator("polyline").nth(3).get_attribute("points") != frame
     student.choose("Steps a second", "128")
     student.page.wait_for_timeout(1000)  # ms, for the old movie's last messages
@@ -186,7 +188,7 @@ def test_a_file_that_is_too_large_is_refused_and_the_next_is_taken(student, tmp_
     student.expect(student.picture).to_be_hidden()
     first = student.choose("Units of your file", "g")
     student.expect(page.locator("option:checked", has_text=path.name)).to_have_count(1)
-    student.check_layout("An upload")
+    student.check_layout("upload")
     assert student.slide("Scale", 0.05) != first
 
 

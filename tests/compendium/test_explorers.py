@@ -42,6 +42,7 @@ def notebooks():
                 shown = []
                 patch.setattr(panel, "display", lambda *items, to=shown: to.extend(items))
                 defined[name] = run_cells(f"explore/{name}").variables | {"shown": shown}
+                defined[name]["first words"] = defined[name]["explorer"].words
         yield defined
 
 
@@ -68,6 +69,7 @@ def test_the_stored_view_is_what_the_notebook_gives_and_no_dead_widget_is_stored
         view.words,
         code.data,
     ]
+    assert "Warning" not in notebooks[name]["first words"]
     assert sum("image/png" in data for data in stored) == 1
     assert not any(WIDGET in data for data in stored)
 
@@ -81,6 +83,7 @@ def test_the_stored_view_is_what_the_notebook_gives_and_no_dead_widget_is_stored
         ("earthquake", {"dampers": "lugre", **QUICK}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the step of")  # the quick one
 def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values):
     first, explorer = notebooks[name]["shown"][0].png, opened(notebooks, name, **values)
     assert set(re.findall(r"(?:from|import) (hybridlab\S*)", explorer.code)) == {"hybridlab"}
@@ -88,9 +91,15 @@ def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values)
     fresh = {}
     exec(steps, fresh)  # all but the drawing needs nothing from the notebook
     assert eval(last, fresh | {"draw": notebooks[name]["draw"]}).png == explorer.view.png != first
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("plate", {"k1": 12.0}), ("campaign", {"picks": ((90, 700),), "tests": 7})]
+)
+def test_reset_restores_the_first_picture(notebooks, name, values):
+    explorer = opened(notebooks, name, **values)
     explorer.buttons["Reset"].click()
-    assert explorer.view.png == first
-    assert "Warning" not in explorer.words
+    assert explorer.view.png == notebooks[name]["shown"][0].png
 
 
 @pytest.mark.parametrize(
@@ -98,7 +107,7 @@ def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values)
     [
         ("plate", {"load": 600}, "never buckles"),
         ("plate", {"load": 1250}, "ends too soon"),
-        ("plate", {"k1": 1e4, "k2": 1e4, "bow_mm": 5}, "Lower the bow"),
+        ("plate", {"bow_mm": 2}, "Southwell"),
         ("damper", {"amplitude_mm": 1, "frequency": 4}, "never slips"),
         ("damper", {"amplitude_mm": 45, "frequency": 4}, "beyond the rig's top speed"),
         ("damper", {"amplitude_mm": 10, "frequency": 0.1}, "slower than the earthquakes"),
@@ -261,6 +270,7 @@ def test_a_late_message_from_the_last_movie_does_not_wind_the_next():
     assert screen.value == "2.0"
 
 
+@pytest.mark.filterwarnings("ignore:the step of")
 def test_the_movie_moves_the_roof_as_the_run_did():
     run = hl.shake_frame(hl.ground_motion(hl.load_record("Gilroy"), dt=1 / 160))
     movie, roof = FrameMovie(run), run.sway.values[::8, -1]

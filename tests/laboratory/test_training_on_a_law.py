@@ -1,4 +1,9 @@
-"""A network on a user's own law, trained on pairs of tests whose setting it is not told."""
+"""A network on a user's own law, trained on pairs of tests whose setting it is not told.
+
+The study `own_twin` trains one, and checks that it finds an unseen setting by watching.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +12,7 @@ import hybridlab as hl
 from hybridlab.laboratory.pairs import pair_example
 from hybridlab.laboratory.training import plan_on_law
 from hybridlab.rigs.dampers.measurement import DamperTest
+from hybridlab.twins.training import Training
 
 DT = 0.005
 TIME = np.arange(1200) * DT
@@ -30,18 +36,7 @@ PAIRS = [(laboratory(s, 0.02, 0.7), laboratory(s, 0.012, 1.6)) for s in (3e3, 7e
 
 @pytest.fixture(scope="module")
 def network():
-    return hl.train_network(PAIRS, law=DAHL, epochs=6, duration=3000, tick=1 / 32)
-
-
-def test_it_finds_an_unseen_setting_by_watching(network):
-    own = laboratory(11e3, 0.016, 1.1)
-    right, wrong = (
-        hl.force_errors(own.force, network.force(own.deformation, DT, laboratory(slip, 0.015, 0.9)))
-        for slip in (11e3, 4.5e3)
-    )
-    constant = hl.force_errors(own.force, network.baseline_force(own.deformation, DT))
-    assert right.nrmse < min(constant.nrmse, wrong.nrmse) / 2
-    assert 3e6 < network.bounds.stiffness < 5e7
+    return plan_on_law(PAIRS, DAHL, None, None, hl.Recipe(), 64, 1 / 32).start
 
 
 def test_it_pretrains_on_any_emulators_that_it_is_given():
@@ -61,18 +56,19 @@ def test_the_file_keeps_the_channels_and_asks_for_the_law(network, tmp_path):
         hl.load_network(tmp_path / "own.json")
     copy, (watched, own) = hl.load_network(tmp_path / "own.json", law=DAHL), PAIRS[0]
     by_name = {"measured_deformation": watched.deformation, "measured_force": watched.force}
-    np.testing.assert_array_equal(
-        copy.force(own.deformation, DT, by_name), network.force(own.deformation, DT, watched)
-    )
+    expected = network.force(own.deformation, DT, watched)
+    # A file's weights are in single precision.
+    np.testing.assert_allclose(copy.force(own.deformation, DT, by_name), expected, atol=0.01)
     with pytest.raises(hl.InputError, match="lacks measured_deformation"):
         copy.force(own.deformation, DT, {"measured_force": watched.force})
 
 
-def test_it_trains_on_examples_of_any_stated_capacity(network):
+def test_its_bounds_come_from_examples_of_any_stated_capacity(network):
     examples = [
         pair_example(*pair, network.tick / 8, 1e3 * (i + 1)) for i, pair in enumerate(PAIRS)
     ]
-    assert network.train(examples, hl.Recipe(1, 1e-4, dropout=0.0, batch=8, window=128)).bounds[0]
+    unbounded = replace(network, scales=network.scales._replace(sigma0=0.0))
+    assert 3e6 < Training(unbounded, examples, hl.Recipe()).network().bounds.stiffness < 5e7
 
 
 @pytest.mark.parametrize(

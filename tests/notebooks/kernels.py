@@ -18,6 +18,8 @@ import psutil
 from jupyter_client import BlockingKernelClient
 
 SLOW = "matplotlib.pyplot xarray scipy.signal scipy.optimize sklearn.base ipykernel.debugger"
+# nbval compares no picture, so each is drawn once and small, and not a second time to crop it.
+PICTURES = "--InlineBackend.print_figure_kwargs={'bbox_inches': None, 'dpi': 50}"
 
 
 class Kernels:
@@ -77,7 +79,8 @@ def serve():
             print(os.getpid(), flush=True)
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-            IPKernelApp.launch_instance(["-f", connection_file], parent_handle=os.getppid())
+            options = ["-f", connection_file, PICTURES]
+            IPKernelApp.launch_instance(options, parent_handle=os.getppid())
             return
 
 

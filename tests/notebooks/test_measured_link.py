@@ -199,7 +199,10 @@ def test_the_friction_law_crosses_its_slack_and_then_slips():
     values |= {"slip_positive": 9e3, "stiffness": 5e6, "slack": 0.008, "take_up": 0, "drag": 0}
     x = np.linspace(0, 0.01, 1000)
     expected = np.clip(5e6 * (x - 0.004), 0, 9e3)
-    np.testing.assert_allclose(SWINGING_BANDS.force(x, 0.1, **values), expected, atol=10)
+    state = SWINGING_BANDS.rest
+    for now, v, force in zip(x, np.diff(x, prepend=0) / 0.1, expected, strict=True):
+        state, found = SWINGING_BANDS.step(state, now, v, 0.1, **values)  # uncompiled, for speed
+        assert found == pytest.approx(force, abs=10)
 
 
 @pytest.mark.parametrize(("name", "settings"), [("friction", 2), ("mr", 5)])
