@@ -6,13 +6,18 @@ BIN := $(VENV)/bin
 READY := $(VENV)/installed
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: figures test lint opensees bench lab book notebooks
+.PHONY: figures test lint kernels opensees bench lab book notebooks
 
 figures: $(READY)  ## every figure and table of both papers, into figures/
 	$(BIN)/hybridlab reproduce
 
-test: lint  ## ruff, mypy, pytest and nbval
-	OMP_NUM_THREADS=$(THREADS) $(BIN)/pytest --nbval --nbval-current-env -n 2 --dist loadscope
+test: $(READY)  ## ruff, mypy, pytest and nbval
+	$(MAKE) --jobs=2 --no-print-directory lint kernels
+	OMP_NUM_THREADS=$(THREADS) PJRT_NPROC=$(THREADS) \
+		$(BIN)/pytest --nbval --nbval-current-env -n 2 --dist loadscope
+
+kernels: $(READY)  ## compile the commonest kernels once, and not in each worker
+	$(BIN)/python tests/compile_kernels.py
 
 lint: $(READY)
 	$(BIN)/ruff check
@@ -42,5 +47,6 @@ notebooks: $(READY)  ## refresh the stored outputs that nbval compares; NOTEBOOK
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[book,test]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
+		--editable ".[book,test]"
 	touch $@

@@ -1,3 +1,4 @@
+import gc
 from contextlib import contextmanager
 
 import pytest
@@ -5,6 +6,8 @@ from hypothesis import settings
 
 from hybridlab.laboratory.external import data_folder, reason_to_skip
 
+# Imports make many lasting objects, which the collector would search again and again.
+gc.set_threshold(100_000)
 # Seeded and quick: a property test must not fail by chance or by the clock.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -10,7 +10,7 @@ import pytest
 from hybridlab.files import checkout
 
 # Each may import those before it, and the files that stand beside `__init__.py`.
-METHODS = ("kriging", "learning", "mechanics", "simulation", "rigs", "twins", "experiments")
+METHODS = ("mechanics", "kriging", "learning", "simulation", "rigs", "twins", "experiments")
 PACKAGES = (*METHODS, "laboratory", "compendium", "cli")
 NOT_IN_METHODS = {"print", "tqdm", "matplotlib", "socket", "openpyxl", "logging", "click"}
 

@@ -140,6 +140,18 @@ class Study:
         """A campaign with no test yet, and the library's default settings."""
         return hl.Campaign(self.box, math.log(self.drift_limit_percent), "above", seed, **settings)
 
+    def told(self) -> pd.DataFrame:
+        """The tests of the first seed's campaign on each rig, and their outcomes."""
+        rows: list[dict[str, Any]] = []
+        for rig in RIGS:
+            campaign = self.campaign(0)
+            for test in range(self.tests):
+                x = campaign.ask()
+                outcome = self.outcome(**x, rig=rig, seed=device_seed(rig, 0, test))
+                campaign.tell(x, **outcome)
+                rows.append({"rig": rig, **x, **outcome})
+        return pd.DataFrame(rows)
+
     def points(self) -> Array:
         """Where classifiers are scored: points of the box that are not a campaign's candidates."""
         unit = qmc.Sobol(2, rng=2021).random_base2(15)
@@ -218,7 +230,7 @@ def log_drift(run: xr.Dataset) -> float:
 
 
 def stored(name: str) -> pd.DataFrame:
-    """The `"sweep"`, `"boundaries"` or `"scores"` that `rebuild_joined.py` found."""
+    """The `"sweep"`, `"tests"`, `"boundaries"` or `"scores"` that `rebuild_joined.py` found."""
     return pd.read_csv(bundled("data", f"joined-{name}.csv"))
 
 

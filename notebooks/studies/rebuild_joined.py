@@ -1,4 +1,4 @@
-"""Run the long parts of the notebook studies/joined, into three files joined-*.csv.
+"""Run the long parts of the notebook studies/joined, into four files joined-*.csv.
 
 Name a folder to keep each case in, and to resume from.
 """
@@ -26,5 +26,6 @@ def write(name: str, table: pd.DataFrame) -> None:
 
 study = Study()
 write("sweep", study.dense_sweep(store=folder("sweep")))
+write("tests", study.told())
 write("scores", study.scores(stored("sweep"), store=folder("scores")))
 write("boundaries", study.boundaries(stored("sweep"), store=folder("boundaries")))
