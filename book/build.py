@@ -18,7 +18,7 @@ import hybridlab as hl
 from hybridlab.compendium.notebooks import GROUPS, code_cells, find_notebooks, imported_files, tags
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = ("README.md", "LICENSE", "CITATION.cff", "data/README.md", "docs/*.md")
+PAGES = ("README.md", "CHANGELOG.md", "LICENSE", "CITATION.cff", "data/README.md", "docs/*.md")
 NOTEBOOKS = ("notebooks/start.ipynb", "notebooks/[a-z]*/*.ipynb", "notebooks/[a-z]*/*.py")
 FIGURES = tuple(f"figures/**/*.{suffix}" for suffix in ("md", "csv", "png", "pdf"))
 
