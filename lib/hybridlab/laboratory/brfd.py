@@ -1,17 +1,12 @@
-"""The public tests of the real damper, and the model that predicts them best."""
+"""The public tests of the real damper."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from hybridlab.errors import InputError, check_count
-from hybridlab.experiments.records import arias_window
+from hybridlab.errors import InputError
 from hybridlab.laboratory.external import external_file, manifest
-from hybridlab.rigs.dampers.calibration import fit_drum, fit_loops
-from hybridlab.rigs.dampers.drum import Drum
-from hybridlab.rigs.dampers.emulator import DamperParameters, Ensemble
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.units import INCH, KIP, LBF
 
@@ -19,7 +14,6 @@ CREDIT = (
     "Fitted to Dataset 2 of Dataset-Friction-Damper-with-Backlash by Daniel Coble, Parker Huggins, "
     "Liang Cao, James Ricles and Austin Downey, CC BY-SA 4.0"
 )
-HELD_OUT = "0.5Hz36lbtension0.5amplitude"  # of the emulator's fit
 
 # The samples over which Coble, Cao, Downey and Ricles (2024) report their errors.
 EARTHQUAKES = {
@@ -72,48 +66,3 @@ def read_brfd_test(path: str | Path) -> DamperTest:
             "and six columns under `data`"
         ) from None
     return DamperTest(path.stem, dt, INCH * deformation, KIP * force, LBF * both)
-
-
-def opening(test: DamperTest) -> DamperTest:
-    """An earthquake until its published window ends, or a sine's first half, 5 s at most."""
-    if test.name in EARTHQUAKES:
-        return test.until(EARTHQUAKES[test.name].stop)
-    return test.until(min(len(test.force) // 2, round(5 / test.dt)))
-
-
-def fit_measured(tests: Sequence[DamperTest], members: int = 4, seed: int = 0) -> Drum:
-    """Fit the drum model, in a search of its own for each member.
-
-    The earthquakes count whole, because an error in their last slip stays throughout their quiet
-    tails. That halves their NRMSE, so they get a weight of 4 to count twice as much as the sines.
-    """
-    shaken = [test for test in tests if test.name in EARTHQUAKES]
-    sines = [test for test in tests if test.name not in EARTHQUAKES]
-    cut = [test if test in shaken else opening(test) for test in tests]
-    weights = [4 / len(shaken) if test in shaken else 1 / len(sines) for test in tests]
-    rng = np.random.default_rng(check_count("seed", seed, 0))
-    return Drum(tuple(fit_drum(cut, weights, rng) for _ in range(check_count("members", members))))
-
-
-def fit_ensemble(
-    tests: Sequence[DamperTest], guess: DamperParameters, members: int = 4, seed: int = 0
-) -> Ensemble:
-    """Refit the emulator `guess` for earthquakes, several times over with random weights.
-
-    An earthquake test is cut where its motion has died away, and the earthquakes together weigh as
-    much as the sines. The random weights are a Bayesian bootstrap: the mean of the members depends
-    less on any one of the few tests than a single fit does.
-    """
-    shaken = np.array([test.name in EARTHQUAKES for test in tests])
-    # The second half of a sine test repeats the first.
-    ends = [
-        arias_window(np.diff(test.deformation[::16]), 0, 0.99).stop * 16
-        if quake
-        else len(test.force) // 2
-        for test, quake in zip(tests, shaken, strict=True)
-    ]
-    cut = [test.until(end) for test, end in zip(tests, ends, strict=True)]
-    draws = np.random.default_rng(seed).exponential(size=(members, len(tests)))
-    for group in (shaken, ~shaken):
-        draws[:, group] /= draws[:, group].sum(axis=1, keepdims=True)
-    return Ensemble(tuple(fit_loops(cut, weights, guess) for weights in draws))

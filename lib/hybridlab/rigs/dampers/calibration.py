@@ -1,23 +1,15 @@
-"""Fit a constant LuGre law, the emulator or the drum model to a friction damper's tests."""
+"""Fit a constant LuGre law or the emulator to a friction damper's tests."""
 
 from collections.abc import Callable, Sequence
 from itertools import permutations
 
 import numpy as np
 from scipy import signal, stats
-from scipy.optimize import differential_evolution, least_squares
+from scipy.optimize import least_squares
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_count
+from hybridlab.errors import InputError
 from hybridlab.mechanics.lugre import LuGre, lugre_force
-from hybridlab.rigs.dampers.drum import (
-    LANES,
-    DrumParameters,
-    advance,
-    at_rest,
-    is_stable,
-    subdivided,
-)
 from hybridlab.rigs.dampers.emulator import DamperParameters, Emulator
 from hybridlab.rigs.dampers.measurement import DamperTest
 
@@ -47,34 +39,6 @@ _FITTED = _FORCE_LIKE | {
     "take_up_positive": (5e-4, 2e-5, 5e-3),
     "slip_exponent": (5, 1.5, 20),
     "drag_travel": (1e-3, 2e-5, 5e-3),
-}
-
-# The range of each of the drum's. Those that hold a force or a mass are per unit of slip force.
-_DRUM_FORCE_LIKE = {
-    "capacity_negative": (0.5, 2),
-    "capacity_positive": (0.5, 2),
-    "mass": (1e-3, 1e-2),
-    "slack_stiffness": (1, 100),
-    "stiffness_negative": (100, 1000),
-    "stiffness_positive": (100, 1000),
-    "drag": (3e-3, 0.1),
-    "loosening_force": (0.03, 1),
-}
-_DRUM_RANGES = _DRUM_FORCE_LIKE | {
-    "fade_negative": (0.01, 1),
-    "fade_positive": (0.01, 1),
-    "fade_speed": (0.01, 0.3),
-    "creep": (0.01, 1),
-    "slack": (1e-3, 1e-2),
-    "take_up_negative": (3e-4, 1e-2),
-    "take_up_positive": (3e-4, 1e-2),
-    "retardation": (3e-4, 1e-2),
-    "drag_share": (0.01, 0.3),
-    "drag_travel": (1e-4, 3e-3),
-    "loosening_negative": (3e-3, 0.3),
-    "loosening_positive": (3e-3, 0.3),
-    "swing_time": (3e-3, 0.1),
-    "gripping_travel": (1e-5, 1e-2),
 }
 
 
@@ -148,51 +112,6 @@ def fit_loops(
 
     tolerance = 1e-4 if guess is None else 3e-3  # from a good guess, later steps improve little
     return device(least_squares(residuals, start, bounds=(low, high), ftol=tolerance).x)
-
-
-def fit_drum(
-    tests: Sequence[DamperTest],
-    weights: Sequence[float] | Array | None = None,
-    seed: int | np.random.Generator = 0,
-    generations: int = 200,
-) -> DrumParameters:
-    """The drum with the least weighted mean NRMSE, by differential evolution.
-
-    Its breakaways are sudden, so the search uses no gradients. It starts from random points over
-    the whole ranges, and from no earlier fit.
-    """
-    level, names = slip_level(tests), DrumParameters._fields
-    units = [[level if name in _DRUM_FORCE_LIKE else 1] for name in names]
-    ranges = np.log(np.multiply([_DRUM_RANGES[name] for name in names], units))
-    speeds = [(np.diff(t.deformation, prepend=t.deformation[0]) / t.dt).astype("f4") for t in tests]
-
-    def nrmse(table: Array, test: DamperTest, speeds: Array) -> Array:
-        h, substeps = subdivided(test.dt)
-        error = advance(at_rest(table, test.force[0]), speeds, np.float32(h), substeps)
-        error -= test.force.astype("f4")[:, None]
-        return np.sqrt(np.einsum("ij,ij->j", error, error) / len(error)) / np.ptp(test.force)
-
-    def cost(logs: Array) -> Array:
-        table = np.ascontiguousarray(np.exp(logs.T), "f4")
-        errors = [nrmse(table, *pair) for pair in zip(tests, speeds, strict=True)]
-        mean = np.average(errors, axis=0, weights=weights)
-        return np.where(is_stable(DrumParameters(*np.exp(logs))), mean, 1e3)
-
-    rng = np.random.default_rng(seed)
-    found = differential_evolution(
-        cost,
-        ranges,
-        maxiter=check_count("generations", generations),
-        init=stats.qmc.scale(
-            stats.qmc.LatinHypercube(len(names), seed=rng).random(LANES), *ranges.T
-        ),
-        tol=0,
-        seed=rng,
-        polish=False,
-        updating="deferred",
-        vectorized=True,
-    )
-    return DrumParameters(*np.exp(found.x).tolist())
 
 
 def check_one_capacity(tests: Sequence[DamperTest]) -> None:
