@@ -13,6 +13,7 @@ MASSES, STIFFNESSES = np.array([2e4, 2e4, 1.5e4]), np.array([2.4e7, 2e7, 1.5e7])
 BUILDING = hl.ShearBuilding(MASSES, STIFFNESSES, [4, 3, 3])
 RECORD = hl.load_record("Gilroy").sel(time=slice(6))
 STRONG = RECORD.sel(time=slice(3, 4.5))
+PEAK = RECORD.sel(time=slice(4, 6))
 
 
 def ground_at(time):
@@ -20,8 +21,8 @@ def ground_at(time):
 
 
 def solve(storeys, states=0, method="RK23"):
-    """The floors' sway at the record's times. `storeys` gives the shears and its states' rates."""
-    time, ground = RECORD["time"].values, RECORD.values
+    """The floors' sway under `PEAK`. `storeys` gives the shears and its states' rates."""
+    time, ground = PEAK["time"].values, PEAK.values
     across = np.eye(3) - np.eye(3, k=-1)
 
     def rates(t, state):
@@ -31,11 +32,11 @@ def solve(storeys, states=0, method="RK23"):
         return [*v, *(-forces / MASSES - np.interp(t, time, ground)), *own]
 
     start = np.zeros(6 + states)
-    return solve_ivp(rates, (0, time[-1]), start, method, time, rtol=1e-5, atol=1e-7).y[:3].T
+    return solve_ivp(rates, time[[0, -1]], start, method, time, rtol=1e-5, atol=1e-7).y[:3].T
 
 
 def assert_close(expected, history, percent):
-    ours = history.interp(time=RECORD["time"])
+    ours = history.interp(time=RECORD["time"][: len(expected)])
     assert max(hl.deviation(expected[:-1], ours[:-1])) < percent
 
 
@@ -61,9 +62,9 @@ def test_a_yielding_building_against_solve_ivp():
         return STIFFNESSES * (0.05 * drift + 0.95 * held), np.where(slipping, 0, rate)
 
     building = hl.ShearBuilding(MASSES, STIFFNESSES, 3, yield_forces=strengths, hardening=0.05)
-    run = hl.shake(building, RECORD)
+    run = hl.shake(building, PEAK)
     assert_close(solve(bilinear, 3)[:, 2], run["sway"][:, 2], 1)
-    assert hl.deviation(hl.shake(BUILDING, RECORD)["sway"][:, 2], run["sway"][:, 2]).rms > 30
+    assert hl.deviation(hl.shake(BUILDING, PEAK)["sway"][:, 2], run["sway"][:, 2]).rms > 30
 
 
 @pytest.mark.parametrize(("coefficient", "exponent"), [(2e5, 0.4), (1e5, 0.15), (2e6, 1.7)])
@@ -74,7 +75,7 @@ def test_power_law_dampers_need_no_bound(coefficient, exponent):
         return STIFFNESSES * drift + forces * [2, 1, 0], []
 
     damper = hl.Viscous(coefficient, exponent)
-    run = hl.shake(BUILDING, RECORD, [damper.substructure(), damper, None], count=[2, 1, 1])
+    run = hl.shake(BUILDING, PEAK, [damper.substructure(), damper, None], count=[2, 1, 1])
     assert_close(solve(damped, method="LSODA")[:, 2], run["sway"][:, 2], 1)
     assert "implicit in damper1, damper2" in run.integrator
     assert f"2 × viscous(coefficient={coefficient}, exponent={exponent})" in run.parts

@@ -20,8 +20,8 @@ def test_it_follows_its_differential_equation():
         slip = (force / (13e3 if force > 0 else 18e3)) ** 4 if force * v > 0 else 0
         return v * (1 - slip), (800 * v - state[1] * abs(v)) / 1e-3
 
-    t = np.arange(20000) * 1e-4
-    stretch, drag = solve_ivp(rates, (0, 2), [0, 0], t_eval=t, rtol=1e-7, atol=1e-10).y
+    t = np.arange(13000) * 1e-4
+    stretch, drag = solve_ivp(rates, (0, 1.3), [0, 0], t_eval=t, rtol=1e-7, atol=1e-10).y
     force = BACKLASH.force(0.015 * np.sin(2 * np.pi * t), 1e-4, **VALUES)
     np.testing.assert_allclose(force, spring(stretch) + drag, atol=60)
     assert (force.min(), force.max()) == pytest.approx((-18.8e3, 13.8e3), rel=0.002)

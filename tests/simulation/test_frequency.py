@@ -33,6 +33,7 @@ def test_a_sine_gives_its_own_frequency_alone(hertz, lag):
         np.testing.assert_allclose(view[name], value, rtol=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:.* spoils")  # white noise is too rough a load for any step
 def test_a_run_and_a_part_will_do():
     rig = hl.Part("rig", hl.Actuator(0.004, 0).drive(hl.Springs(400.0)), 1)
     run = hl.simulate(hl.Model(1, 8, 400), [rig], 10 * NOISE[:8000, None], DT)
