@@ -13,9 +13,9 @@ from hybridlab.version import __version__
 # Raise a version only together with a migration from the one before.
 VERSIONS = {
     "bouc-wen": 1,
-    "campaign": 2,
+    "campaign": 3,
     "checkpoint": 1,
-    "classifier": 2,
+    "classifier": 3,
     "drum": 1,
     "emulator": 1,
     "ensemble": 1,

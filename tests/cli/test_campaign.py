@@ -105,13 +105,35 @@ def test_a_users_text_cannot_drive_the_terminal(command, capsys):
     assert shown.replace("\n", "").isprintable()
 
 
-def test_status_gives_no_bare_zero(command):
-    command("new c.jsonl x=norm:0:1 --threshold 6 --failure above --initial 4 --candidates 1000")
-    for x in (-3, -1, 1, 3, 7):
-        command(f"add c.jsonl x={x} result={x}")
-    status = command("status c.jsonl")
+def test_status_gives_a_rare_failure_and_no_bare_zero(command):
+    for name, x in (("rare", "norm:0:1"), ("none", "-5:5")):
+        command(f"new {name} x={x} --threshold 6 --failure above --initial 4 --candidates 1000")
+        for x in (-3, -1, 1, 3, 7):
+            command(f"add {name} x={x} result={x}")
+    share = re.search(r"Failed share: (\S+)", command("status rare"))[1]
+    assert float(share) == pytest.approx(9.87e-8, rel=0.2)  # Φ(−6), in %
+    status = command("status none")
     assert "Failed share: not known" in status
     assert "None of the 1000 candidates fails" in status
+
+
+def test_several_responses_and_a_prior(command):
+    command(
+        "new c.jsonl k1=10:1000 k2=20:1200 --threshold load=1200 --threshold slip=3 --initial 3 "
+        "--failure load=below --failure slip=above --prior load=newmark_load --candidates 500"
+    )
+    for _ in range(5):
+        asked = command("next c.jsonl")
+        k1, k2 = map(float, re.findall(r"=(\S+)", asked))
+        command(f"add c.jsonl {asked} load={0.97 * newmark_load(k1, k2)} slip={k1 / 300}")
+    command("add c.jsonl k1=950 k2=900 load_at_least=1300 slip_failed=yes")
+    assert "load_at_least=1300 slip=3.2" in command("add c.jsonl --test 6 slip=3.2")
+    with pytest.raises(hl.InputError, match="nothing for slip"):
+        command("add c.jsonl k1=950 k2=900 load=1500")
+    status = command("status c.jsonl --plot c.png --classifier c.json")
+    assert "load at or below 1200, or slip at or above 3" in status
+    assert re.search("Model of load: .*the prior is used", status)
+    assert Classifier.load("c.json").mode([[20, 30], [990, 900]]).tolist() == ["load", "slip"]
 
 
 def test_distributions_and_negative_numbers(command):

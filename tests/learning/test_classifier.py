@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, t
 
 import hybridlab as hl
 from hybridlab.learning.classifier import Classifier
@@ -59,7 +59,17 @@ def test_twenty_struts_that_scatter_fail_as_often_as_the_classifier_says():
         campaign = hl.Campaign(BOX, 1200, seed=seed, candidates=2000)
         campaign.run(lambda **x: float(load(**x, modulus=rng.normal(1, 0.05))), 40, batch=10)
         said.append(1 - np.prod(1 - campaign.classifier().failure_probability(struts)))
-    assert right / 2.5 < np.median(said) < 2.5 * right
+    assert right / 4 < np.median(said) < 4 * right  # one campaign may be out by five times
+
+
+def test_replicates_give_students_prediction_interval():
+    y = np.random.default_rng(0).normal(10, 2, 12)
+    # Nearly all of the variance is scatter, of the size that the sample shows.
+    model = hl.Kriging(length_scale=1, nugget=1e6, variance=y.var(ddof=1) / 1e6)
+    classifier = Classifier(model.fit(np.zeros((12, 1)), y), 3, "below", {"x": (0, 1)})
+    textbook = t(11, y.mean(), y.std(ddof=1) * np.sqrt(1 + 1 / 12))
+    np.testing.assert_allclose(np.ravel(classifier.interval([[0]], 0.9)), textbook.interval(0.9))
+    assert classifier.failure_probability([[0]]) == pytest.approx(textbook.cdf(3))
 
 
 @pytest.mark.parametrize("failure", ["below", "above"])

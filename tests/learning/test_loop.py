@@ -13,8 +13,8 @@ from hybridlab.learning.classifier import Classifier
 from hybridlab.learning.inputs import Inputs
 from hybridlab.learning.loop import Stop, learn
 from hybridlab.learning.pool import Pool
+from hybridlab.learning.response import Test as Specimen
 from hybridlab.learning.results import Results
-from hybridlab.learning.results import Test as Specimen
 from hybridlab.mechanics.buckling import newmark_load
 
 BOX = {"k1": (10, 1000), "k2": (20, 1200)}

@@ -38,24 +38,37 @@ def campaign_command(context: click.Context) -> None:
 @campaign_command.command("new")
 @journal
 @argument("inputs", nargs=-1, required=True, metavar="NAME=LOW:HIGH...")
-@option("--threshold", required=True, metavar="NUMBER", help="The result at which a test fails.")
-@option("--failure", required=True, type=Choice(["below", "above"]), help="The side that fails.")
+@option("--threshold", required=True, multiple=True, metavar="NUMBER", help="Where a test fails.")
+@option("--failure", required=True, multiple=True, metavar="below|above", help="The failing side.")
+@option("--prior", multiple=True, metavar="FORMULA", help="An expression, or newmark_load.")
 @option("--feasible", metavar="CONDITION", help='Where the rig can test: "k1 <= 600 or k2 >= 300".')
 @option("--initial", type=int, help="The number of space-filling tests at the start.")
 @option("--candidates", type=int, help="The number of points among which tests are chosen.")
 @option("--learning", type=Choice(["u", "feasibility"]), help="The learning function.")
 @option("--seed", type=int)
-def _new(file: Path, inputs: Sequence[str], threshold: str, failure: Any, **given: Any) -> None:
+def _new(file: Path, inputs: Sequence[str], threshold: Sequence[str], **given: Any) -> None:
     """Start a campaign.
 
     Give each input's range, its stock sizes as in k2=stock:100:400:1000, or a SciPy distribution
     with its parameters, as in m=norm:1:0.05.
+
+    For several responses, name each: --threshold buckling=1200 --threshold clamp=900. A prior is
+    then named too, and so are the sides if they differ.
     """
     from hybridlab.laboratory.campaign.campaign import Campaign
 
     ranges = {name: _input(name, text) for name, text in _pairs(inputs).items()}
+    if several := any("=" in word for word in threshold):
+        limit: Any = {n: _number(f"the threshold of {n}", t) for n, t in _pairs(threshold).items()}
+    else:
+        limit = _number("the threshold", _only("--threshold", threshold))
+    for name in ("failure", "prior"):
+        if several and any("=" in word for word in given[name]):
+            given[name] = _pairs(given[name], str.partition)
+        else:
+            given[name] = _only(f"--{name}", given[name]) if given[name] else None
     settings = {name: value for name, value in given.items() if value is not None}
-    Campaign(ranges, _number("the threshold", threshold), failure, path=file, **settings)
+    Campaign(ranges, limit, path=file, **settings)
     _say(f"Created {file}. `hybridlab campaign next` gives its first test.")
 
 
@@ -101,6 +114,8 @@ def _add(
     result=VALUE
     at_least=VALUE, at_most=VALUE or both, for a result known only by a bound
     failed=yes or failed=no
+
+    Several responses go by their names: buckling=1310 clamp_at_least=1310.
     """
     campaign = _open(file)
     if table:
@@ -116,7 +131,7 @@ def _add(
         if outcome or spoiled or number is not None:
             raise InputError("--excluded takes a point's inputs and a note, and nothing else")
         campaign.exclude(x, note)
-        _say(f"Recorded: {_describe(campaign.history()[-1])}")
+        _say(f"Recorded: {_describe(campaign, campaign.history()[-1])}")
         return
     if spoiled:
         if outcome or (x and number is not None):
@@ -132,7 +147,7 @@ def _add(
     else:
         campaign.tell(x, note=note, **outcome)
     entry = campaign.history()[-1]
-    _say(f"Recorded test {entry['test']}: {_describe(entry)}")
+    _say(f"Recorded test {entry['test']}: {_describe(campaign, entry)}")
     _warn_outside(campaign, [entry["test"]])
 
 
@@ -161,7 +176,7 @@ def _status(
     latest = {entry["test"] or -place: entry for place, entry in enumerate(entries)}
     for entry in entries if history else latest.values():
         when = f"{entry['time']}  {entry['event']:<7}  " if history else ""
-        _say(f"{entry['test'] or '':>4}  {when}{_describe(entry)}")
+        _say(f"{entry['test'] or '':>4}  {when}{_describe(campaign, entry)}")
     failed, spoiled, undecided = (
         int(tests[name].sum()) for name in ("failed", "spoiled", "undecided")
     )
@@ -169,7 +184,11 @@ def _status(
         f"{failed} failed, {len(campaign) - failed - spoiled - undecided} safe, {spoiled} spoiled"
     )
     counts += f", {undecided} undecided" if undecided else ""
-    _say(f"Failure is a result at or {campaign.failure} {campaign.threshold:.10g}.")
+    ways = [
+        f"{'a result' if name == 'result' else name} at or {each.failure} {each.threshold:.10g}"
+        for name, each in campaign._results.responses.items()
+    ]
+    _say(f"Failure is {', or '.join(ways)}.")
     _say(f"Tests: {len(campaign)} ({counts})")
     if len(campaign) > spoiled:
         _print_model(campaign)
@@ -186,19 +205,26 @@ def _status(
 
 
 def _print_model(campaign: "Campaign") -> None:
-    now, model = campaign.convergence([len(campaign)]).squeeze(), campaign.classifier().model
+    now = campaign.convergence([len(campaign)]).squeeze()
     estimate, lower, upper = (100 * now[name].item() for name in ("estimate", "lower", "upper"))
-    scales = zip(campaign.inputs, model.scale_, strict=True)
-    scatter = f"scatter {model.noise_:.2g}" if model.nugget_ > 1e-9 else "no scatter found"
-    if (model.y_train_ == campaign.threshold).all():  # pass and fail give scatter no size
-        scatter = "the sides overlap" if model.nugget_ > 1e-9 else "no scatter found"
     share = f"{estimate:.4g} %" if estimate else "not known, as no candidate fails"
     _say(f"Failed share: {share} (95 % band {lower:.4g} to {upper:.4g} %)")
     if math.isfinite(least := now.min_u.item()):
         _say(f"Least U: {least:.2g} (at 2, no candidate is in doubt)")
     else:
         _say("No useful setting is left to test.")
-    _say(f"Model: {', '.join(f'{name} {scale}' for name, scale in scales)}; {scatter}")
+    for name, mode in campaign.classifier().modes.items():
+        model, response = mode.model, campaign._results.responses[name]
+        scales = ", ".join(map(" ".join, zip(campaign.inputs, model.scale_, strict=True)))
+        scatter = f"scatter {model.noise_:.2g}"
+        if (model.y_train_ == mode.threshold).all():  # pass and fail give scatter no size
+            scatter = "the sides overlap"
+        facts = [scales, scatter if model.nugget_ > 1e-9 else "no scatter found"]
+        if response.prior:
+            facts.append("the prior is used" if model.prior_ else "the tests overrule the prior")
+        if response.verdicts(campaign._results.of(name)):
+            facts.append("the response jumps at failure")
+        _say(f"Model{'' if name == 'result' else f' of {name}'}: {'; '.join(facts)}")
 
 
 def _plot(campaign: "Campaign", path: Path, at: Mapping[str, float]) -> None:
@@ -233,7 +259,8 @@ def _warn_outside(campaign: "Campaign", numbers: Sequence[int]) -> None:
     points = campaign.results().point
     for number in numbers:
         for name, (lower, upper) in campaign.ranges.items():
-            if not lower <= points.sel(test=number, input=name) <= upper:
+            inside = lower <= points.sel(test=number, input=name) <= upper
+            if not inside and name not in campaign._inputs.unbounded:
                 _say(f"Check test {number}: {name} is outside its range, {lower:g} to {upper:g}.")
 
 
@@ -248,12 +275,12 @@ def _rounded(campaign: "Campaign", name: str, value: float) -> str:
     return f"{value:.{6 + extra}g}"
 
 
-def _describe(entry: Mapping[str, Any]) -> str:
-    from hybridlab.laboratory.campaign.history import outcome_names
+def _describe(campaign: "Campaign", entry: dict[str, Any]) -> str:
+    from hybridlab.laboratory.campaign.history import as_test, headings
 
     words = []
-    for part, name in outcome_names(entry["x"]).items():
-        if (value := entry.get(part)) is not None:
+    for (response, part), name in headings(campaign._results).items():
+        if (value := getattr(as_test(entry).of(response), part)) is not None:
             words.append(f"{name}={('no', 'yes')[value] if part == 'failed' else f'{value:.10g}'}")
     outcome = " ".join(words) or ("excluded" if entry["event"] == "exclude" else "spoiled")
     note = f"  ({' '.join(entry['note'].split())})" if entry["note"] else ""
@@ -263,28 +290,35 @@ def _describe(entry: Mapping[str, Any]) -> str:
 
 def _test(campaign: "Campaign", words: Sequence[str]) -> tuple[dict[str, float], dict[str, Any]]:
     """The inputs among these words, and the keywords of `tell`."""
-    from hybridlab.laboratory.campaign.history import outcome_names, read_verdict, right_call
+    from hybridlab.laboratory.campaign.history import headings, keywords, read_verdict, right_call
 
-    parts = {name: part for part, name in outcome_names(campaign.inputs).items()}
-    x, outcome = {}, dict[str, Any]()
+    parts = {name: key for key, name in headings(campaign._results).items()}
+    x, cells = {}, dict[tuple[str, str], Any]()
     for name, text in _pairs(words).items():
         name = name.replace("-", "_") if name.replace("-", "_") in parts else name
         if name.startswith("result") and name[6:] in (">", "<"):  # result>=1250
             name, text = "result", name[6:] + text
         if check_choice("name", name, [*campaign.inputs, *parts]) in campaign.inputs:
             x[name] = _number(name, text)
-        elif parts[name] == "failed":
-            outcome["failed"] = read_verdict(text)
+        elif parts[name][1] == "failed":
+            cells[parts[name]] = read_verdict(text)
         else:
             advice = f"; {right_call(text)}" if name == "result" and not text[:1].isdigit() else ""
-            outcome[parts[name]] = _number(name, text, advice)
-    return x, outcome
+            cells[parts[name]] = _number(name, text, advice)
+    outcome = keywords(cells)
+    return x, {"result": outcome["responses"]} if "responses" in outcome else outcome
 
 
-def _pairs(words: Sequence[str]) -> dict[str, str]:
+def _only(flag: str, words: Sequence[str]) -> str:
+    if len(words) > 1:
+        raise InputError(f"give {flag} once, or once for each response as NAME=VALUE")
+    return words[0]
+
+
+def _pairs(words: Sequence[str], split: Any = str.rpartition) -> dict[str, str]:
     pairs = {}
     for word in words:
-        name, equals, text = (part.strip() for part in word.rpartition("="))
+        name, equals, text = (part.strip() for part in split(word, "="))
         if not equals:
             raise InputError(f"write NAME=VALUE with no spaces, not {word!r}")
         if name in pairs:

@@ -13,7 +13,7 @@ from hybridlab.arrays import Array
 from hybridlab.compendium.style import BLUE, GREY, INK, ORANGE, PURPLE, RED, SKY, WIDTH, as_text
 from hybridlab.errors import check_choice, check_number
 from hybridlab.laboratory.campaign.campaign import Campaign
-from hybridlab.learning.classifier import Z95
+from hybridlab.learning.classifier import SOLE, Z95, margin_and_std, reserves
 
 FAILED: dict[str, Any] = {"color": ORANGE, "alpha": 0.25}
 DOUBT: dict[str, Any] = {"color": SKY, "alpha": 0.45}
@@ -49,13 +49,15 @@ def draw_boundary(
     """The response for one input, the boundary for two, and sections of it for more.
 
     The sections are those of the four inputs that move the response most. They pass through the
-    test nearest the threshold, except where `at` fixes an input.
+    test nearest the threshold, except where `at` fixes an input. Over one input, each of several
+    responses has a panel.
     """
     names = list(campaign.inputs)
     centre = _centre(campaign, at or {})
     if len(names) == 1:
-        ax = figure.subplots()
-        _response(campaign, ax)
+        modes = campaign.classifier().modes
+        for ax, name in zip(figure.subplots(1, len(modes), squeeze=False).flat, modes, strict=True):
+            _response(campaign, ax, name)
     else:
         leading = _by_influence(campaign, centre)[:4]
         pairs = list(combinations(sorted(leading), 2))
@@ -77,20 +79,13 @@ def draw_boundary(
 def _centre(campaign: Campaign, at: Mapping[str, float]) -> Array:
     classifier, names = campaign.classifier(), list(campaign.inputs)
     # By the model, since a bound or a verdict does not say how near the threshold its test was.
-    nearest = np.abs(
-        classifier.model.evaluate(classifier.model.X_train_) - campaign.threshold
-    ).argmin()
-    centre = np.clip(
-        classifier.model.X_train_[nearest], *np.transpose([*classifier.ranges.values()])
-    )
+    tests = next(iter(classifier.modes.values())).model.X_train_
+    nearest = np.abs(reserves(classifier, tests).min(axis=0)).argmin()
+    centre = np.clip(tests[nearest], *np.transpose([*classifier.ranges.values()]))
     for name, value in at.items():
         index = names.index(check_choice("input", name, names))
         centre[index] = check_number(name, value, *classifier.ranges[name])
     return centre
-
-
-def _sides_only(campaign: Campaign) -> bool:
-    return bool((campaign.classifier().model.y_train_ == campaign.threshold).all())
 
 
 def _by_influence(campaign: Campaign, centre: Array) -> list[int]:
@@ -98,7 +93,7 @@ def _by_influence(campaign: Campaign, centre: Array) -> list[int]:
     for i, bounds in enumerate(classifier.ranges.values()):
         line = np.tile(centre, (20, 1))
         line[:, i] = np.linspace(*bounds, 20)
-        swings.append(np.ptp(classifier.model.evaluate(line)))
+        swings.append(np.ptp(reserves(classifier, line).min(axis=0)))
     return np.argsort(swings)[::-1].tolist()
 
 
@@ -106,22 +101,24 @@ def _axis(campaign: Campaign, index: int, count: int) -> tuple[Array, str, str]:
     """An input's values, label and scale. The scale is the model's, over a decade or more."""
     classifier = campaign.classifier()
     name, (lower, upper) = list(classifier.ranges.items())[index]
-    if classifier.model.scale_[index] == "log" and upper >= 10 * lower:
+    logarithmic = any(mode.model.scale_[index] == "log" for mode in classifier.modes.values())
+    if logarithmic and upper >= 10 * lower:
         return np.geomspace(lower, upper, count), as_text(name), "log"
     return np.linspace(lower, upper, count), as_text(name), "linear"
 
 
-def _response(campaign: Campaign, ax: Axes) -> None:
+def _response(campaign: Campaign, ax: Axes, name: str) -> None:
     x, label, scale = _axis(campaign, 0, 400)
-    mean, std = campaign.classifier().model.evaluate(x[:, None], return_std=True)
-    fails, whole = campaign.classifier().predict(x[:, None]), ax.get_xaxis_transform()
+    mode = campaign.classifier().modes[name]
+    mean, std = mode.model.evaluate(x[:, None], return_std=True)
+    fails, whole = mode.predict(x[:, None]), ax.get_xaxis_transform()
     ax.fill_between(x, 0, 1, where=fails, transform=whole, lw=0, label="Fails", **FAILED)
     ax.fill_between(x, mean - Z95 * std, mean + Z95 * std, lw=0, label="95 % band", **DOUBT)
     ax.plot(x, mean, color=RED, label="Model")
-    ax.axhline(campaign.threshold, color=INK, linestyle="--", lw=0.8, label="Threshold")
-    _tests(campaign, ax, [0])
-    ax.set(xlabel=label, ylabel="Result", xscale=scale)
-    if _sides_only(campaign):
+    ax.axhline(mode.threshold, color=INK, linestyle="--", lw=0.8, label="Threshold")
+    _tests(campaign, ax, [0], name)
+    ax.set(xlabel=label, ylabel="Result" if name == SOLE else as_text(name), xscale=scale)
+    if (mode.model.y_train_ == mode.threshold).all():
         ax.set(ylabel="Latent response, with no scale", yticks=[])
     ax.margins(x=0)
 
@@ -132,9 +129,10 @@ def _section(campaign: Campaign, ax: Axes, pair: tuple[int, int], centre: Array)
     points[:, pair] = np.column_stack([grid.ravel() for grid in np.meshgrid(x, y)])
     classifier = campaign.classifier()
     # The response is contoured, not U, which is too steep to interpolate between grid lines.
-    mean, std = (v.reshape(len(y), len(x)) for v in classifier.model.evaluate(points, True))
-    safe = (mean - campaign.threshold) * (1 if campaign.failure == "below" else -1)
-    for field, look, label in ((safe, FAILED, "Fails"), (abs(safe) - Z95 * std, DOUBT, "In doubt")):
+    margin, std = (v.reshape(len(y), len(x)) for v in margin_and_std(classifier, points))
+    safe = reserves(classifier, points).min(axis=0).reshape(len(y), len(x))
+    doubt = (abs(margin) - Z95) * std
+    for field, look, label in ((safe, FAILED, "Fails"), (doubt, DOUBT, "In doubt")):
         if field.min() < 0:
             ax.contourf(
                 x, y, field, [2 * field.min(), 0], colors=look["color"], alpha=look["alpha"]
@@ -143,17 +141,19 @@ def _section(campaign: Campaign, ax: Axes, pair: tuple[int, int], centre: Array)
     if safe.min() < 0 < safe.max():
         ax.contour(x, y, safe, [0], colors=RED)
     ax.plot([], [], color=RED, label="Boundary")
-    _tests(campaign, ax, pair)
+    _tests(campaign, ax, pair, next(iter(classifier.modes)))
     ax.set(xlabel=xlabel, ylabel=ylabel, xscale=xscale, yscale=yscale)
 
 
-def _tests(campaign: Campaign, ax: Axes, inputs: Sequence[int]) -> None:
+def _tests(campaign: Campaign, ax: Axes, inputs: Sequence[int], response: str) -> None:
     """The tests over two inputs, or their results over one. Colour gives the side, shape the kind.
 
     Over one input, a bound is drawn at its value, pass or fail at the threshold, and a point with
     no result on the foot of the axes.
     """
     tests, names = campaign.results(), list(campaign.inputs)
+    tests = tests.sel(response=response) if "response" in tests.dims else tests
+    threshold = campaign.classifier().modes[response].threshold
     places = tests.point.values[:, inputs]
     excluded = np.reshape(
         [[x[names[i]] for i in inputs] for x in campaign.exclusions()], (-1, len(inputs))
@@ -164,9 +164,7 @@ def _tests(campaign: Campaign, ax: Axes, inputs: Sequence[int]) -> None:
     verdict = ~(number | above | below | spoiled)
     size, foot = 4 if len(names) <= 2 else 2.5, ax.transData
     if len(inputs) == 1:
-        heights = np.select(
-            [number, above, below, verdict], [result, low, high, campaign.threshold]
-        )
+        heights = np.select([number, above, below, verdict], [result, low, high, threshold])
         heights[above & below] = (low + high)[above & below] / 2
         places, excluded = np.column_stack([places, heights]), np.pad(excluded, [(0, 0), (0, 1)])
         foot = ax.get_xaxis_transform()

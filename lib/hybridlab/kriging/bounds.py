@@ -30,6 +30,8 @@ from hybridlab.kriging.propagation import propagate
 # The priors, for standardised inputs and results. Each term of β is normal with the variance σ².
 # The others are lognormal, with this median and this standard deviation of the logarithm.
 SCALE_PRIOR = (3.0, 1.0)
+ERROR_SCALE_PRIOR = (10.0, 0.5)  # a formula's error varies slowly, and what does not is scatter
+VERDICT_SCALE_PRIOR = (1.5, 0.5)  # pass and fail cannot show a bend between two tests
 VARIANCE_PRIOR = (3.0, 3.0)
 VARIANCE_BOUNDS = (1e-6, 1e8)
 BOUND_NUGGET = 1e-8  # the least noise of a bound, which keeps its site's precision finite
@@ -89,7 +91,7 @@ class Observations(NamedTuple):
     def select(self, rows: Any) -> Self:
         return type(self)(*(column[rows] for column in self))
 
-    def standardised(self, mean: float, spread: float) -> Self:
+    def standardised(self, mean: Array | float, spread: Array | float) -> Self:
         lower, upper = (self.lower - mean) / spread, (self.upper - mean) / spread
         return self._replace(lower=lower, upper=upper, noise=self.noise / spread)
 
@@ -177,13 +179,14 @@ def estimate(
     start: Estimate | None,
     scales: Array | None,
     variance: float | None,
+    scale_prior: tuple[float, float],
 ) -> Estimate:
     """The most probable nugget, and the most probable `scales` and `variance` unless given.
 
     The priors leave no need for several descents.
     """
     inputs, noisy = len(problem.x), problem.nugget is None
-    medians, widths = np.transpose([SCALE_PRIOR] * inputs + [VARIANCE_PRIOR])
+    medians, widths = np.transpose([scale_prior] * inputs + [VARIANCE_PRIOR])
     limits = [SCALE_BOUNDS] * inputs + [VARIANCE_BOUNDS] + [NUGGET_BOUNDS] * noisy
     if scales is not None:
         limits[:inputs] = [(scale, scale) for scale in scales]

@@ -1,6 +1,6 @@
 """Universal kriging as a scikit-learn estimator. Its equations are in equations.py."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from hybridlab.kriging.estimation import (
     ESTIMATIONS,
     LARGEST,
     NUGGET_BOUNDS,
+    SUBSAMPLE,
     TINY,
     Estimate,
     Form,
@@ -39,6 +40,7 @@ AUTO_KERNELS = ("matern52", "gaussian")
 MOST_POINTS, MOST_INPUTS = 2000, 30
 FEW_POINTS = 50  # up to this number, redundant points do little harm
 EXACT = 1e-9  # a nugget up to this only steadies the algebra, and is no scatter
+LEAST_FREEDOM = 3.0  # with fewer degrees, Student's t has no variance
 FAR_BELOW = 100  # a log scale is not trusted at values this many times below the least fitted
 CHUNK = 2**16  # correlations held at once while predicting: they stay in the processor's cache
 
@@ -118,6 +120,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         at_least: ArrayLike | None = None,
         at_most: ArrayLike | None = None,
         noise: ArrayLike | None = None,
+        prior: Callable[[Array], tuple[Array, Array]] | None = None,
     ) -> Self:
         """Estimate what is not fixed, and return the model.
 
@@ -129,6 +132,9 @@ class Kriging(RegressorMixin, BaseEstimator):
             The bounds of the results that are NaN in `y`, and NaN for the other tests.
         noise : float or array_like, optional
             Each result's own standard deviation, in its units. The nugget comes on top of it.
+        prior : callable, optional
+            Gives a formula's value p and a factor at rows of inputs. What is kriged is then the
+            formula's error, (y − p) / factor. `Campaign(prior=...)` makes one from the formula.
         """
         if at_least is None and at_most is None:
             points, y = self._validate(X, y, y_numeric=True)
@@ -141,13 +147,17 @@ class Kriging(RegressorMixin, BaseEstimator):
         self._observations = Observations.of(y, at_least, at_most, noise, own_nugget)
         self.X_train_, self.y_train_ = points.copy(), self._observations.values
         self._y_mean, self._y_spread = self.y_train_.mean(), float(_spread(self.y_train_))
+        self.prior_, errors = prior, self._observations
+        if prior:  # the formula's error is expected to be about 0
+            errors = errors.standardised(*prior(points))
+            self._y_mean, self._y_spread = 0.0, float(np.sqrt(np.mean(errors.values**2))) or 1.0
 
         if own_nugget is not None:
             settings["nugget"] = 0.0
-        if self._observations.plain:
+        if errors.plain and not prior:
             self._fit_plain(settings)
         else:
-            self._fit_censored(settings)
+            self._fit_with_priors(settings, errors.standardised(self._y_mean, self._y_spread))
         if own_nugget is not None:
             self.nugget_ = self.nugget_ + self._observations.nugget
         self.noise_ = np.sqrt(self.nugget_ * self.variance_).tolist()
@@ -182,7 +192,11 @@ class Kriging(RegressorMixin, BaseEstimator):
             mean[chunk] = self._y_mean + self._y_spread * self._predictor.mean(f, r)
             if return_std:  # rounding can leave a variance just below zero
                 variance[chunk] = np.maximum(self._predictor.variance(f, r, self.variance_), 0)
-        return (mean, np.sqrt(variance, out=variance)) if return_std else mean
+        std = np.sqrt(variance, out=variance)
+        if self.prior_:
+            formula, factor = self.prior_(points)
+            mean, std = formula + factor * mean, factor * std if return_std else std
+        return (mean, std) if return_std else mean
 
     def _fit_plain(self, settings: dict[str, Any]) -> None:
         form, found = self._estimate(settings)
@@ -197,6 +211,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         L, self.nugget_ = cholesky(R, found.nugget)
         self._predictor = Predictor(problem.trend, Inverse(L), problem.y)
         self._least_nugget = self.nugget_
+        self._misfit = found.misfit / min(len(problem.y), SUBSAMPLE) + 1 + np.log(2 * np.pi)
 
         if settings["variance"] is not None:
             self.variance_ = settings["variance"]
@@ -208,16 +223,20 @@ class Kriging(RegressorMixin, BaseEstimator):
             errors, precision = sample.leave_one_out()
             self.variance_ = float(np.mean(errors**2 * precision.diagonal())) * self._y_spread**2
 
-    def _fit_censored(self, settings: dict[str, Any]) -> None:
-        """Fit to bounds, or to results with their own noise, by way of their sites."""
+    def _fit_with_priors(self, settings: dict[str, Any], known: Observations) -> None:
+        """Fit to what may say too little: bounds, noisy results, or a formula's few errors."""
         form, kernels, nugget = self._open_choices(settings)
-        known = self._observations.standardised(self._y_mean, self._y_spread)
         variance = settings["variance"] and settings["variance"] / self._y_spread**2
         rows = subsample(self.X_train_ / _spread(self.X_train_))
+        scale_prior = bounds.ERROR_SCALE_PRIOR if self.prior_ else bounds.SCALE_PRIOR
+        if known.censored.all() and np.ptp(known.values) == 0:
+            scale_prior = bounds.VERDICT_SCALE_PRIOR
 
         def fit(form: Form, start: Estimate | None) -> Estimate:
             problem, scales = self._problem(form, rows), self._fixed_scales(settings, form)
-            return bounds.estimate(problem, known.select(rows), start, scales, variance)
+            return bounds.estimate(
+                problem, known.select(rows), start, scales, variance, scale_prior
+            )
 
         if (scales := self._fixed_scales(settings, form)) is None:
             form, found = choose_form(fit, settings["scale"], kernels, nugget)
@@ -230,7 +249,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         sites = bounds.sites(known, covariance, found.nugget, found.variance)
         R, F = self._adopt(form, problem, found.scales), problem.trend
         Y, own = sites.y * np.sqrt(found.variance), sites.noise
-        if known.censored.any():
+        if known.censored.any() or self.prior_:
             # The prior on β acts as one more test for each term, too far away to be correlated.
             terms = F.shape[1]
             R, F = block_diag(R, np.eye(terms)), np.vstack([F, np.eye(terms)])
@@ -240,6 +259,7 @@ class Kriging(RegressorMixin, BaseEstimator):
         self._predictor = Predictor(F, Inverse(L), Y)
         self._least_nugget = self.nugget_ + sites.noise.min()
         self.variance_ = found.variance * self._y_spread**2
+        self._misfit = found.misfit / len(rows)
 
     def _adopt(self, form: Form, problem: Problem, scales: Array) -> Array:
         """Keep this form and these length scales, and return the tests' correlations R."""
@@ -361,12 +381,29 @@ def left_out_errors(model: Kriging) -> tuple[Array, Array]:
     precision = np.maximum(precision - predictor.G_inv.quadratic(predictor.Ft_R_inv), 1e-12)
     errors = model._y_spread * predictor.weights / precision
     scores = predictor.weights / np.sqrt(precision * (predictor.sigma2 + TINY))
-    return errors[:count], scores[:count]
+    return errors[:count] * _factor(model, model.X_train_), scores[:count]
 
 
-def common_scatter(model: Kriging) -> float:
-    """The standard deviation of any specimen about the response, or 0 if results are exact."""
-    return float(np.min(model.noise_)) if np.min(model.nugget_) > EXACT else 0.0
+def deviance(model: Kriging) -> float:
+    """−2 log L of the results in their own units, by which models of the same tests compare."""
+    units = model._y_spread * _factor(model, model.X_train_)[~model._observations.censored]
+    return float(len(model.y_train_) * model._misfit + 2 * np.log(units).sum())
+
+
+def scatter_at(model: Kriging, points: Array) -> tuple[Array, float]:
+    """The standard deviation of a specimen about the response, and its degrees of freedom.
+
+    With P = R⁻¹ less the trend's share, the Fisher information on the log of the scatter's variance
+    is nugget² tr(P²) / 2. That of ν replicates about a known mean is ν / 2. Exact results give 0
+    and ∞.
+    """
+    if (nugget := np.min(model.nugget_)) <= EXACT:
+        return np.zeros(len(points)), np.inf
+    predictor, count = model._predictor, len(model.y_train_)
+    trend = predictor.G_inv.L_inv @ predictor.Ft_R_inv
+    P = (predictor.R_inv.L_inv.T @ predictor.R_inv.L_inv - trend.T @ trend)[:count, :count]
+    freedom = max(nugget**2 * np.sum(P**2), LEAST_FREEDOM)
+    return np.min(model.noise_) * _factor(model, points), float(freedom)
 
 
 def training_data(model: Kriging) -> dict[str, Array]:
@@ -393,6 +430,10 @@ def check_settings(model: Kriging, inputs: int) -> dict[str, Any]:
         "variance": None if model.variance is None else check_positive("variance", model.variance),
         "nugget": _check_nugget(model.nugget),
     }
+
+
+def _factor(model: Kriging, points: Array) -> Array:
+    return model.prior_(points)[1] if model.prior_ else np.ones(len(points))
 
 
 def _check_nugget(nugget: Any) -> str | float | list[float]:

@@ -29,7 +29,7 @@ def remembered(method: Method) -> Method:
 
     @wraps(method)
     def recall(self: Any, *arguments: Any) -> Any:
-        name, states = f"_last_{method.__name__}", [getattr(a, "state", 0) for a in arguments]
+        name, states = f"_last_{method.__qualname__}", [getattr(a, "state", 0) for a in arguments]
         last = getattr(self, name, None)
         if not last or last[1] != states or list(map(id, last[0])) != list(map(id, arguments)):
             setattr(self, name, last := (arguments, states, method(self, *arguments)))
@@ -74,7 +74,7 @@ class Candidates:
         an upper bound. Only a candidate whose gap |μ − threshold| is small can then have a small U.
         """
         model, threshold = classifier.model, classifier.threshold
-        if model.trend_ != "constant":
+        if isinstance(model, dict) or model.prior_ or model.trend_ != "constant":
             u = self.u_and_std(classifier, closed)[0]
             return next_test(u), float(u.min())
         bounds = self._least_gaps(classifier)

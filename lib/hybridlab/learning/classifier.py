@@ -1,5 +1,6 @@
 """The safe/failed classifier that a kriging model gives (Eq. 10)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -7,16 +8,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
+from scipy.special import stdtr, stdtrit
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number, warn
 from hybridlab.kriging import equations
-from hybridlab.kriging.estimator import Kriging, common_scatter, training_data
+from hybridlab.kriging.estimator import Kriging, scatter_at, training_data
 from hybridlab.learning.inputs import far_outside
+from hybridlab.learning.prior import Formula, Prior
 from hybridlab.stored import read_stored, write_stored
 
 SIDES = ("below", "above")
+SOLE = "result"  # the name of the response where there is only one
 Z95 = 1.96
+LEVELS = (0, -Z95, Z95)  # of the margin, for the failed share and the two ends of its band
 FAR = 10  # widths beyond a range, where the model knows no more than its trend
 FITTED = ("trend", "kernel", "scale", "length_scale", "variance", "nugget")
 
@@ -30,16 +35,18 @@ class Share(NamedTuple):
 
     @classmethod
     def of(cls, margin: Array) -> Self:
-        counts = (np.count_nonzero(margin <= level) for level in (0, -Z95, Z95))
-        return cls(*(int(count) / len(margin) for count in counts))
+        return cls(*(int(np.count_nonzero(margin <= level)) / len(margin) for level in LEVELS))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classifier:
     """Tells safe points from failed ones. `Campaign.classifier` makes one.
 
     Each method takes `X`, an array with a row for each point and a column for each input in the
     order of `ranges`, or a DataFrame with the inputs' names. The units are the campaign's.
+
+    With several responses, `model`, `threshold` and `failure` are dicts by their names, and a point
+    fails if any response does.
 
     Parameters
     ----------
@@ -63,15 +70,32 @@ class Classifier:
     array([False,  True])
     """
 
-    model: Kriging
-    threshold: float
-    failure: str
+    model: Any
+    threshold: Any
+    failure: Any
     ranges: dict[str, tuple[float, float]]
+
+    @property
+    def modes(self) -> dict[str, "Classifier"]:
+        """By name, the classifier of each response alone. A sole response is named `"result"`."""
+        if not isinstance(self.model, Mapping):
+            return {SOLE: self}
+        return {
+            name: Classifier(model, self.threshold[name], self.failure[name], self.ranges)
+            for name, model in self.model.items()
+        }
 
     def predict(self, X: ArrayLike) -> NDArray[np.bool_]:
         """True for each row of `X` whose predicted mean fails."""
-        mean = self.model.evaluate(self._valid(X))
-        return mean <= self.threshold if self.failure == "below" else mean >= self.threshold
+        return reserves(self, self._valid(X)).min(axis=0) <= 0
+
+    def mode(self, X: ArrayLike) -> NDArray[np.str_]:
+        """The name of the response that governs at each row of `X`.
+
+        It is the one with the least reserve, as a share of its threshold. Where a threshold is 0,
+        the share is of the standard deviation of that response's results.
+        """
+        return np.array(list(self.modes))[reserves(self, self._valid(X)).argmin(axis=0)]
 
     def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
         """True where the point lies beyond the tested ranges, so that its class is a guess."""
@@ -85,11 +109,31 @@ class Classifier:
         """The probability that a new specimen fails at each row of `X`.
 
         It is Eq. 10, with the scatter among specimens that the model has estimated added to σ.
-        With `scatter=False` it is the probability that the mean response fails. The two are the
-        same where results are exact, as in the paper's setting.
+        That estimate is itself in doubt, so Student's t takes the place of Φ. With `scatter=False`
+        it is the probability that the mean response fails. The two are the same where results are
+        exact, as in the paper's setting. Several responses are taken to scatter independently.
         """
-        specimen = common_scatter(self.model) if scatter else 0.0
-        return equations.failure_probability(margin_and_std(self, self._valid(X), specimen)[0])
+        points, probability = self._valid(X), np.zeros(1)
+        for mode in self.modes.values():
+            mean, std, freedom = mode._specimen(points, scatter)
+            margin = mode._sign * equations.margin(mean, std, mode.threshold)
+            exact = np.isinf(freedom)
+            own = equations.failure_probability(margin) if exact else stdtr(freedom, -margin)
+            probability = probability + (1 - probability) * own
+        return probability
+
+    def interval(
+        self, X: ArrayLike, level: float = 0.95, scatter: bool = True
+    ) -> tuple[Array, Array]:
+        """The lower and upper values between which a new specimen's result lies, at each row.
+
+        `level` is the probability that it does. With `scatter=False` they hold the mean response.
+        """
+        if isinstance(self.model, Mapping):
+            raise InputError("each response has its own interval: ask modes[name].interval(X)")
+        mean, std, freedom = self._specimen(self._valid(X), scatter)
+        reach = std * stdtrit(freedom, (1 + check_number("level", level, 0, 1)) / 2)
+        return mean - reach, mean + reach
 
     def failed_share(self, X: ArrayLike) -> Share:
         """The share of the rows of `X` that fail, Ω_f.
@@ -105,25 +149,17 @@ class Classifier:
         """Write the classifier as JSON text. It may replace a classifier, but no other file."""
         if Path(path).exists():
             try:
-                self.load(path)
+                with read_stored(path, "classifier"):
+                    pass
             except InputError:
                 raise InputError(
                     f"{path} exists and is no classifier: choose another name"
                 ) from None
-        model = {name: np.array(getattr(self.model, f"{name}_")).tolist() for name in FITTED}
-        data = {
-            name: np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
-            for name, values in training_data(self.model).items()
-        }
+        modes = {name: mode._to_json() for name, mode in self.modes.items()}
         content = {
             "inputs": list(self.ranges),  # their order, which the keys of an object may not keep
             "ranges": self.ranges,
-            "threshold": self.threshold,
-            "failure": self.failure,
-            "kriging": model,
-            "points": self.model.X_train_.tolist(),
-            "results": data.pop("y"),
-            **data,
+            **({"responses": modes} if isinstance(self.model, Mapping) else modes[SOLE]),
         }
         try:
             write_stored(path, "classifier", content)
@@ -131,25 +167,74 @@ class Classifier:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
-        """Read what `save` wrote. Nothing is estimated again, so the answers stay the same."""
+    def load(
+        cls, path: str | Path, *, prior: Formula | Mapping[str, Formula] | None = None
+    ) -> Self:
+        """Read what `save` wrote. Nothing is estimated again, so the answers stay the same.
+
+        A file holds no code. So a `prior` that was a function of your own must be given again.
+        """
         with read_stored(path, "classifier") as (_, content):
-            settings = {name: content["kriging"][name] for name in FITTED}
-            extras = {name: content.get(name) for name in ("at_least", "at_most", "noise")}
-            model = Kriging(**settings).fit(content["points"], content["results"], **extras)
+            modes = dict(content.get("responses", {SOLE: content}))
             bounds = dict(content["ranges"]).items()
             ranges = {name: (float(lower), float(upper)) for name, (lower, upper) in bounds}
-            if len(ranges) != model.n_features_in_:
+            points = {name: np.array(mode["points"], float) for name, mode in modes.items()}
+            if {tests.shape[1:] for tests in points.values()} != {(len(ranges),)}:
                 raise ValueError("the ranges do not match the points")
             if content["version"] != 1:
                 if sorted(content["inputs"]) != sorted(ranges):
                     raise ValueError("the ranges do not match the inputs")
                 ranges = {name: ranges[name] for name in content["inputs"]}
             elif len(ranges) > 1 and list(content) == sorted(content):
-                ranges = _in_order_of_columns(ranges, model.X_train_, path)
-            threshold = check_number("threshold", content["threshold"])
-            failure = check_choice("failure side", content["failure"], SIDES)
-            return cls(model, threshold, failure, ranges)
+                ranges = _in_order_of_columns(ranges, points[SOLE], path)
+            stored = {name: mode["prior"] for name, mode in modes.items() if "prior" in mode}
+            kept = {n: (p["text"], float(p["level"]), p["values"]) for n, p in stored.items()}
+        given, priors = by_response("prior", prior, list(modes)), {}
+        for name, (text, level, values) in kept.items():
+            priors[name] = Prior(given.get(name, text), list(ranges), level)
+            if not np.allclose(priors[name].values(points[name]), values, rtol=1e-6, atol=0):
+                raise InputError(f"this prior is not the one with which {path} was saved")
+        with read_stored(path, "classifier"):  # which reports whatever else is damaged
+            parts = {name: _from_json(mode, priors.get(name)) for name, mode in modes.items()}
+        return cls.joined(parts, ranges)
+
+    @classmethod
+    def joined(
+        cls, parts: dict[str, tuple[Kriging, float, str]], ranges: dict[str, tuple[float, float]]
+    ) -> Self:
+        """The classifier of these responses, each a model, a threshold and the side that fails."""
+        if SOLE in parts:
+            return cls(*parts[SOLE], ranges)
+        model, threshold, failure = ({n: part[i] for n, part in parts.items()} for i in range(3))
+        return cls(model, threshold, failure, ranges)
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self.failure == "below" else -1
+
+    def _specimen(self, points: Array, scatter: bool) -> tuple[Array, Array, float]:
+        """The centre, the scale and the degrees of freedom of a result's distribution."""
+        mean, std = self.model.evaluate(points, return_std=True)
+        among_specimens, freedom = scatter_at(self.model, points) if scatter else (0.0, np.inf)
+        return mean, np.hypot(std, among_specimens), freedom
+
+    def _to_json(self) -> dict[str, Any]:
+        model = self.model
+        data = {
+            name: np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload]
+            for name, values in training_data(model).items()
+        }
+        if prior := model.prior_:
+            values = prior.values(model.X_train_).tolist()  # to know the function again
+            data["prior"] = {"text": prior.text, "level": prior.level, "values": values}
+        return {
+            "threshold": self.threshold,
+            "failure": self.failure,
+            "kriging": {name: np.array(getattr(model, f"{name}_")).tolist() for name in FITTED},
+            "points": model.X_train_.tolist(),
+            "results": data.pop("y"),
+            **data,
+        }
 
     def _points(self, X: Any) -> Array:
         names = list(self.ranges)
@@ -197,6 +282,27 @@ class Classifier:
         return points
 
 
+def by_response(argument: str, given: Any, names: list[str]) -> dict[str, Any]:
+    """An argument that is one value for a sole response, and a dict by name for several."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        return {check_choice("response", name, names): value for name, value in given.items()}
+    if len(names) > 1:
+        raise InputError(f"with several responses, {argument} must be a dict by their names")
+    return {names[0]: given}
+
+
+def _from_json(stored: dict[str, Any], prior: Prior | None) -> tuple[Kriging, float, str]:
+    model = Kriging(**{name: stored["kriging"][name] for name in FITTED})
+    extras = {name: stored.get(name) for name in ("at_least", "at_most", "noise")}
+    return (
+        model.fit(stored["points"], stored["results"], prior=prior, **extras),
+        check_number("threshold", stored["threshold"]),
+        check_choice("failure side", stored["failure"], SIDES),
+    )
+
+
 def _in_order_of_columns(
     ranges: dict[str, tuple[float, float]], points: Array, path: str | Path
 ) -> dict[str, tuple[float, float]]:
@@ -212,11 +318,26 @@ def _in_order_of_columns(
     return ranges
 
 
-def margin_and_std(
-    classifier: Classifier, points: Array, scatter: float = 0.0
-) -> tuple[Array, Array]:
-    """The margin in standard deviations, and that deviation, with no check of the ranges."""
-    mean, std = classifier.model.evaluate(points, return_std=True)
-    std = np.hypot(std, scatter) if scatter else std
-    margin = equations.margin(mean, std, classifier.threshold)
-    return margin if classifier.failure == "below" else -margin, std
+def _size(mode: Classifier) -> float:
+    """What makes responses of different units comparable."""
+    return abs(mode.threshold) or float(mode.model.y_train_.std()) or 1.0
+
+
+def reserves(classifier: Classifier, points: Array) -> Array:
+    """How far each mean is on the safe side, for its size, with a row for each response."""
+    modes = classifier.modes.values()
+    return np.array([m._sign * (m.model.evaluate(points) - m.threshold) / _size(m) for m in modes])
+
+
+def margin_and_std(classifier: Classifier, points: Array) -> tuple[Array, Array]:
+    """The margin in standard deviations, and that deviation for its response's size.
+
+    Of several responses it is the least margin: a point is in doubt only if none surely fails.
+    """
+    least: tuple[Array, Array] | None = None
+    for mode in classifier.modes.values():
+        mean, std = mode.model.evaluate(points, return_std=True)
+        own = mode._sign * equations.margin(mean, std, mode.threshold), std / _size(mode)
+        least = own if least is None else tuple(np.where(own[0] < least[0], own, least))
+    assert least is not None
+    return least

@@ -17,6 +17,7 @@ from hybridlab.kriging.estimator import MOST_INPUTS
 
 DESIGNS = ("sobol", "lhs")
 TAIL = 1e-5  # a distribution's range leaves out this probability at each open end
+FAR_SCORE = 6.0  # beyond it, Φ is too near to 0 or 1 for `_quantiles`
 RESERVED = ("test", "result", "status", "note")  # the other columns of a campaign's table
 INDEPENDENT = (
     "the inputs must be independent, each with a distribution of its own: for correlated ones, "
@@ -71,6 +72,7 @@ class Inputs:
                 )
         self.given = {name: _check(name, value) for name, value in given.items()}
         self.ranges = {name: _range(value) for name, value in self.given.items()}
+        self.unbounded = [name for name, value in self.given.items() if _is_unbounded(value)]
         self.lower, self.upper = np.array(list(self.ranges.values())).T
 
     def design(self, kind: str, count: int, rng: np.random.Generator) -> Array:
@@ -84,6 +86,23 @@ class Inputs:
     def population(self, count: int, rng: np.random.Generator) -> Array:
         """Scrambled Sobol' points that follow the inputs' distributions."""
         return self._quantiles(self._unit("sobol", count, rng))
+
+    def at_scores(self, scores: Array) -> Array:
+        """The points that have these normal scores."""
+        points = self._quantiles(ndtr(scores))
+        for column, z, value in zip(points.T, scores.T, self.given.values(), strict=True):
+            if _is_unbounded(value) and (far := np.abs(z) > FAR_SCORE).any():
+                tail = ndtr(-np.abs(z[far]))
+                column[far] = np.where(z[far] < 0, value.ppf(tail), value.isf(tail))
+        return points
+
+    def reached(self, points: Array) -> dict[str, tuple[float, float]]:
+        """The ranges, with those of unbounded inputs widened to hold these tests."""
+        ranges = dict(self.ranges)
+        for column, (name, ends) in zip(points.T.tolist(), self.ranges.items(), strict=True):
+            if name in self.unbounded:
+                ranges[name] = min(*ends, *column), max(*ends, *column)
+        return ranges
 
     def relative(self, points: Array) -> Array:
         """The points with each range mapped to 0…1."""
@@ -122,6 +141,11 @@ class Inputs:
                     f"{name} = {value:g} lies far outside its range, {lower:g} to {upper:g}: give "
                     "it in the units of that range, or start a campaign with a wider one"
                 )
+
+    def too_far(self, points: Array) -> NDArray[np.bool_]:
+        """The points that `check_near` would refuse."""
+        columns = zip(points.T, self.lower, self.upper, strict=True)
+        return np.any([far_outside(*column, 1) for column in columns], axis=0)
 
     def _quantiles(self, unit: Array) -> Array:
         points = np.asfortranarray(unit)

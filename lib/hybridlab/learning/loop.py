@@ -1,10 +1,10 @@
 """AK-HS: the loop in which a kriging model chooses each next test, and the rules that end it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from hybridlab.arrays import Array
-from hybridlab.learning.candidates import CERTAIN_U, Best, Candidates
+from hybridlab.learning.candidates import CERTAIN_U, Candidates
 from hybridlab.learning.classifier import Classifier
 from hybridlab.learning.pool import Pool
 from hybridlab.learning.results import Results
@@ -13,14 +13,14 @@ LEARNING = {"u": Candidates.least_u, "feasibility": Candidates.most_feasible}
 
 
 def learn(
-    results: Results, pool: Pool, stop: "Stop", batch: int = 1, learning: str = "u"
+    results: Results, whole: Pool, stop: "Stop", batch: int = 1, learning: str = "u"
 ) -> Iterator[Array]:
     """Yield the points to test next, as rows, until a rule of `stop` holds or none is left.
 
     The caller tests them and adds to `results` before it comes back, which may be another day.
 
     >>> from hybridlab.learning.inputs import Inputs
-    >>> from hybridlab.learning.results import Test
+    >>> from hybridlab.learning.response import Test
     >>> inputs = Inputs({"x": (0, 2)})
     >>> results, pool = Results(inputs, 1, "above"), Pool(inputs, initial=4, size=500)
     >>> for [[x]] in learn(results, pool, Stop(budget=7)):
@@ -28,19 +28,20 @@ def learn(
     >>> results.classifier().predict([[0.95], [1.05]])
     array([False,  True])
     """
-    while not stop.rule(results, pool):
+    while not stop.rule(results, whole):
+        pool = whole.suited_to(results)  # for a rare failure, the candidates come from the tails
         count = min(batch, stop.budget - len(results.tests))
         chosen = pool.due(results)[:count]  # the space-filling start, or a test to repeat
         if must_explore(results, pool):
             chosen = pool.top_up(chosen, count, results)
         else:
             classifier = results.classifier()  # Eqs. 5 to 8: μ and σ from all tests so far
-            if not len(chosen):
+            if not len(chosen) and not mostly_verdicts(classifier):
                 # Eq. 9: x* is the candidate most likely to be misclassified, that of least U.
-                choose = learning_function(learning, classifier)
-                x_star, _ = choose(pool.candidates, classifier, pool.closed(results))
+                x_star, _ = LEARNING[learning](pool.candidates, classifier, pool.closed(results))
                 chosen = pool.candidates.points[[x_star]]
-            chosen = pool.top_up(chosen, count, results, classifier)  # the rest of a batch
+            # Any others are spread over all that is in doubt.
+            chosen = pool.top_up(chosen, count, results, classifier)
         if not len(chosen):
             return
         yield chosen
@@ -58,13 +59,12 @@ def least_u(results: Results, pool: Pool) -> float:
     return pool.candidates.least_u(results.classifier(), pool.closed(results))[1]
 
 
-def learning_function(name: str, classifier: Classifier) -> Callable[..., Best]:
-    """The function of this name, unless most tests are only pass or fail.
+def mostly_verdicts(classifier: Classifier) -> bool:
+    """Whether most tests are only pass or fail, in some response.
 
     Those leave U near 0 beside a test, so the least U would stay in one place.
     """
-    at_threshold = classifier.model.y_train_ == classifier.threshold
-    return LEARNING["feasibility" if at_threshold.mean() > 0.75 else name]
+    return any((m.model.y_train_ == m.threshold).mean() > 0.75 for m in classifier.modes.values())
 
 
 class Stop(NamedTuple):
@@ -77,6 +77,7 @@ class Stop(NamedTuple):
     def rule(self, results: Results, pool: Pool) -> str | None:
         """The name of the rule that holds, if any does."""
         if (self.min_u or self.band_width) and results.bracketed() and not len(pool.due(results)):
+            pool = pool.suited_to(results)
             if self.min_u and least_u(results, pool) >= self.min_u:
                 return "min_u"
             if self.band_width:

@@ -13,18 +13,23 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import gammaincinv
 
 from hybridlab.arrays import Array
 from hybridlab.kriging.equations import misclassification_probability
 from hybridlab.kriging.estimation import distance_from, spread_out
 from hybridlab.learning.candidates import CERTAIN_U, Candidates, Mask, Rows, remembered
-from hybridlab.learning.classifier import Classifier, Share, margin_and_std
+from hybridlab.learning.classifier import LEVELS, Z95, Classifier, Share, margin_and_std, reserves
 from hybridlab.learning.feasible import Limits
 from hybridlab.learning.inputs import Inputs, Stock
-from hybridlab.learning.results import Results, Test
+from hybridlab.learning.response import Test
+from hybridlab.learning.results import Results
+from hybridlab.learning.tails import importance_sampling, radial_sample
 
 MOST_VALUES = 50_000_000  # candidates times inputs
 MOST_IN_DOUBT = 20_000  # candidates among which a batch is spread
+FEW_FAILING = 30  # candidates; the sampling error of fewer is a fifth of the share or more
+NEGLIGIBLE = 0.05  # of a rare failure's probability: no test is spent on what lies beyond
 PARTS = 16  # of the population, whose scatter gives its sampling error
 SAME = 1e-5  # values this close, relative to their size, are one setting; `next` prints six digits
 HABIT = 5  # tests moved from where they were asked, from which the laboratory's rounding is judged
@@ -34,12 +39,14 @@ WARINESS = 2.0  # how many times nearer a candidate must be to a good test than 
 
 class Statistics(NamedTuple):
     share: Share
-    error: float  # the standard error of Ω_f that comes of a finite population
+    widened: Share  # by the sampling error
     min_u: float
 
 
 class Pool:
     """A space-filling start of `initial` points, and a population of `size` candidates."""
+
+    few: float = FEW_FAILING
 
     def __init__(
         self, inputs: Inputs, seed: int = 0, initial: int = 10, design: str = "sobol", *, size: int
@@ -49,6 +56,9 @@ class Pool:
         self.limits: Limits | None = None  # to be set before anything is chosen
         self._stocked = [isinstance(value, Stock) for value in inputs.given.values()]
         self._statistics: dict[object, Statistics] = {}
+        self.tails: Tails | None = None
+        if inputs.unbounded and not isinstance(self, Tails):
+            self.tails = Tails(inputs, seed, initial, design, size=size)
 
     @cached_property
     def population(self) -> Array:
@@ -63,6 +73,22 @@ class Pool:
         if self.limits and len(self.limits.further):
             return Candidates(np.vstack([self.population, self.limits.further]))
         return Candidates(self.population)
+
+    def suited_to(self, results: Results) -> "Pool":
+        """This pool, or that of the tails if too few of these candidates fail."""
+        if not self.tails or len(self.start_left(results)) or not results.unspoiled():
+            return self
+        return self.tails if self.few_failing(results) is not None else self
+
+    @remembered
+    def few_failing(self, results: Results) -> int | None:
+        """The number of candidates that the model fails, or None if they are enough."""
+        failing = 0
+        for part in np.array_split(self.population, self.size // 2000 + 1):
+            failing += int(np.count_nonzero(reserves(results.classifier(), part).min(axis=0) <= 0))
+            if failing >= min(self.few, self.size / 10):
+                return None
+        return failing
 
     def drawn(self) -> Array:
         """The start as it was drawn, and then the population: the points that `limits` judge."""
@@ -132,14 +158,21 @@ class Pool:
         return self._spread(chosen, count, u, tested, 50 * count)
 
     def statistics(self, results: Results) -> Statistics:
-        if (key := (results.classifier().model, results.state)) not in self._statistics:
+        if (key := (results.classifier(), results.state)) not in self._statistics:
             margin = margin_and_std(results.classifier(), self.candidates.points)[0]
             min_u = np.where(self.closed(results), np.inf, np.abs(margin)).min()
-            margin = margin[: self.size]
-            parts = [part.mean() for part in np.array_split(margin <= 0, min(PARTS, self.size))]
-            error = max(np.std(parts) / np.sqrt(max(len(parts) - 1, 1)), 1 / self.size)
-            self._statistics[key] = Statistics(Share.of(margin), error, float(min_u))
+            share, error = self._share(results.classifier(), margin[: self.size])
+            lower, upper = max(share.lower - Z95 * error, 0), min(share.upper + Z95 * error, 1)
+            if (failing := share.upper * self.size) < self.few:
+                # A small count is Poisson, and its upper limit lies beyond the normal one.
+                upper = min(max(upper, gammaincinv(failing + 1, 0.975) / self.size), 1)
+            self._statistics[key] = Statistics(share, Share(share[0], lower, upper), float(min_u))
         return self._statistics[key]
+
+    def _share(self, classifier: Classifier, margin: Array) -> tuple[Share, float]:
+        """Ω_f from the population's margins, and the standard error that comes of its size."""
+        parts = [part.mean() for part in np.array_split(margin <= 0, min(PARTS, self.size))]
+        return Share.of(margin), max(np.std(parts) / np.sqrt(max(len(parts) - 1, 1)), 1 / self.size)
 
     def _spread(self, chosen: Array, count: int, u: Array, tested: Array, least: int) -> Array:
         """Pick by Φ(−U) times distance, among those with U ≤ 2, or the `least` of smallest U."""
@@ -197,6 +230,39 @@ class Pool:
     @cached_property
     def _evened(self) -> Array:
         return self.inputs.evened(self.candidates.points)
+
+
+class Tails(Pool):
+    """Candidates that reach far into the tails, for a failure too rare to sample."""
+
+    few = 1e-300  # one that fails is enough, since Ω_f comes of importance sampling about it
+
+    @cached_property
+    def population(self) -> Array:
+        rng = np.random.default_rng(self.seed).spawn(3)[2]
+        sample = radial_sample(len(self.inputs.given), self.size, rng)
+        self._scores, self._weights, self._beyond = sample
+        return self.inputs.at_scores(self._scores)
+
+    def _share(self, classifier: Classifier, margin: Array) -> tuple[Share, float]:
+        def below(level: float) -> tuple[float, float]:
+            def fails(scores: Array) -> Mask:
+                return margin_and_std(classifier, self.inputs.at_scores(scores))[0] <= level
+
+            rows = margin <= level
+            return importance_sampling(fails, self._scores[rows], self._weights[rows], self.seed)
+
+        (estimate, error), (lower, _), (upper, _) = map(below, LEVELS)
+        return Share(estimate, min(lower, estimate), max(upper, estimate)), error
+
+    @remembered
+    def closed(self, results: Results) -> Mask:
+        """Also those so far out that all beyond them is negligible beside what fails."""
+        closed = super().closed(results).copy()
+        fails = reserves(results.classifier(), self.population).min(axis=0) <= 0
+        share = np.average(fails, weights=self._weights) if results.bracketed() else 0.0
+        closed[: self.size] |= self._beyond < NEGLIGIBLE * share
+        return closed | self.inputs.too_far(self.candidates.points)
 
 
 def untestable(results: Results) -> list[Test]:

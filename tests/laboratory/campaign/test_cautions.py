@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.stats import norm
 
 import hybridlab as hl
 
@@ -72,15 +71,15 @@ def test_a_rig_limit_told_as_a_result_is_pointed_out():
 
 
 @pytest.mark.parametrize(
-    ("beta", "advice"),
-    [(3, r"Only \d of the 4000 .* \d+ candidates or more"), (5, "None of .* importance sampling")],
+    ("side", "advice"),
+    [(0.05, r"Only \d of the 4000 .* \d+ candidates or more"), (1e-3, "None of")],
 )
-def test_too_few_failing_candidates_are_reported_with_a_band_that_holds(beta, advice):
-    campaign = hl.Campaign({"a": norm(), "b": norm()}, 0, candidates=4000)
+def test_too_few_failing_candidates_are_reported_with_a_band_that_holds(side, advice):
+    campaign = hl.Campaign({"a": (0, 1), "b": (0, 1)}, side, candidates=4000)
     with pytest.warns(UserWarning, match=advice):
-        campaign.run(lambda a, b: beta - (a + b) / 2**0.5, 12)
+        campaign.run(lambda a, b: a + b, 12)
     area = campaign.convergence([12])
-    assert area.lower <= norm.sf(beta) <= area.upper
+    assert area.lower <= side**2 / 2 <= area.upper
 
 
 def test_a_share_of_0_from_an_unsure_model_is_not_called_rare():

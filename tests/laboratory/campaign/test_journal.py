@@ -125,7 +125,7 @@ def test_nothing_overwrites_a_campaign(path):
 @pytest.mark.parametrize(
     ("old", "changed", "cause"),
     [
-        ('"version": 2', '"version": 3', "newer hybridlab"),
+        ('"version": 3', '"version": 4', "newer hybridlab"),
         ("hybridlab campaign", "something", "not a hybridlab campaign"),
         ('"test": 2,', '"test": 2', "line 3"),
         ('"test": 2,', '"test": 7,', "line 3: test 7"),

@@ -1,5 +1,6 @@
 """`Campaign`: the loop of learning/loop.py, with a journal, tables and checks around it."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -15,16 +16,21 @@ from hybridlab.arrays import Array, provenance
 from hybridlab.errors import InputError, check_choice, check_count, check_positive, printable, warn
 from hybridlab.kriging.estimator import MOST_POINTS, Kriging
 from hybridlab.laboratory.campaign import journal, summaries
-from hybridlab.laboratory.campaign.history import OUTCOME, History
+from hybridlab.laboratory.campaign.history import History
 from hybridlab.laboratory.campaign.journal import Entry, Journal
 from hybridlab.laboratory.campaign.sheets import read_tests, write_tests
-from hybridlab.learning.classifier import Classifier
+from hybridlab.learning.classifier import SOLE, Classifier, by_response
 from hybridlab.learning.feasible import Feasible, find_limits
 from hybridlab.learning.inputs import DESIGNS, Inputs, Stock
 from hybridlab.learning.loop import LEARNING, Stop, learn
 from hybridlab.learning.pool import MOST_VALUES, Pool
-from hybridlab.learning.results import KEPT, Results, Test
+from hybridlab.learning.prior import Formula, Prior
+from hybridlab.learning.response import KEPT, PARTS, Test
+from hybridlab.learning.results import Results
 
+Priors = Formula | Mapping[str, Formula]
+
+START, START_WITH_PRIOR = 10, 3  # tests
 MOST_AT_ONCE = 200
 MOST_EXCLUDED_IN_A_ROW = 100  # exclusions cost no budget, so `run` needs another end to them
 OPTIONS = ("initial", "design", "candidates", "learning")
@@ -43,14 +49,17 @@ class Campaign:
     inputs : dict
         By name, the (lower, upper) bounds of each input, its `Stock` of sizes, or its frozen
         `scipy.stats` distribution. The inputs are taken as independent.
-    threshold, failure : float, str
-        A test fails when its result is at the threshold, or `"below"` or `"above"` it.
+    threshold, failure : float and str, or dicts
+        A test fails when its result is at the threshold, or `"below"` or `"above"` it. For several
+        responses give a threshold for each, by name, and one side for all or one for each. A test
+        then fails if any response does.
     seed : int
         Draws the initial design and the candidates.
     path : str or Path, optional
         A new file for the journal, which keeps every result. `Campaign.open` resumes from it.
     initial, design : int, str
         The number of space-filling tests, and their kind: scrambled `"sobol"` or `"lhs"`.
+        They are 10 unless given, or 3 if every response has a prior.
     candidates : int
         The size of the population among which tests are chosen, and over which Ω_f is measured.
     learning : {"u", "feasibility"}
@@ -61,6 +70,10 @@ class Campaign:
     feasible : callable or str, optional
         True where the rig can test: a function that takes the inputs as keywords, or a condition
         such as `"k1 <= 600 or k2 >= 300"`. Ω_f still covers the whole of the ranges.
+    prior : callable or str, optional
+        A formula for the response, which the tests then correct: a function that takes the inputs
+        as keywords, an expression of them, `"newmark_load"` or `"exact_load"`. For several
+        responses, a dict of those that have one.
 
     Attributes
     ----------
@@ -83,22 +96,30 @@ class Campaign:
     def __init__(
         self,
         inputs: Mapping[str, Any],
-        threshold: float,
-        failure: str = "below",
+        threshold: float | Mapping[str, float],
+        failure: str | Mapping[str, str] = "below",
         seed: int = 0,
         path: str | Path | None = None,
         *,
-        initial: int = 10,
+        initial: int | None = None,
         design: str = "sobol",
         candidates: int = 100_000,
         learning: str = "u",
         kriging: Kriging | None = None,
         feasible: Feasible | None = None,
+        prior: Priors | None = None,
     ) -> None:
         self._inputs = Inputs(inputs)
         self.inputs, self.ranges = self._inputs.given, self._inputs.ranges
         self._results = Results(self._inputs, threshold, failure, kriging)
-        self.threshold, self.failure = self._results.threshold, self._results.failure
+        responses = self._results.responses
+        thresholds = {name: response.threshold for name, response in responses.items()}
+        sides = {name: response.failure for name, response in responses.items()}
+        self.threshold: Any = thresholds.get(SOLE, thresholds)
+        self.failure: Any = sides.get(SOLE, sides)
+        priors = by_response("prior", prior, list(responses))
+        if initial is None:
+            initial = START_WITH_PRIOR if len(priors) == len(responses) else START
         self.seed = check_count("seed", seed, 0)
         self._options: dict[str, Any] = {
             "initial": _check_size("initial", initial, MOST_POINTS),
@@ -116,42 +137,52 @@ class Campaign:
             "inputs": {name: journal.input_to_json(value) for name, value in self.inputs.items()},
             "order": list(self.inputs),
             **self._settings(),
-            "kriging": self._results.settings,
+            "kriging": next(iter(responses.values())).settings,
         }
+        if self._results.several:
+            settings["responses"] = list(responses)  # their order, as for the inputs
+        if priors:
+            settings["prior"] = self._set_priors(priors)
         if feasible is not None:
-            drawn = self._pool.drawn()
-            self._pool.limits = limits = find_limits(feasible, list(self.inputs), drawn, self.seed)
+            self._set_limits(feasible)
             is_text = isinstance(feasible, str)
-            settings["feasible"] = feasible if is_text else journal.limits_to_json(limits, drawn)
+            settings["feasible"] = feasible if is_text else journal.limits_to_json(self._pool)
         if path is not None:
             self._history.journal = Journal.create(path, settings)
 
     @classmethod
-    def open(cls, path: str | Path, *, feasible: Feasible | None = None) -> Self:
+    def open(
+        cls, path: str | Path, *, feasible: Feasible | None = None, prior: Priors | None = None
+    ) -> Self:
         """Resume the campaign whose journal is at `path`.
 
         Parameters
         ----------
-        feasible : callable or str, optional
-            Takes the place of the journal's own, until the campaign is opened again.
+        feasible, prior : callable or str, optional
+            Each takes the place of the journal's own, until the campaign is opened again. A prior
+            that is a function of your own must be given again before a model can be fitted.
         """
         file, entries = Journal.read(path)
         line, settings = 1, entries.pop(1)
         try:
             names = settings.get("order") or settings["inputs"]
+            if "responses" in settings:
+                settings["threshold"] = {n: settings["threshold"][n] for n in settings["responses"]}
             campaign = cls(
                 {name: journal.input_from_json(settings["inputs"][name]) for name in names},
                 **{name: settings[name] for name in ("threshold", "failure", "seed", *OPTIONS)},
                 kriging=Kriging(**settings["kriging"]),
             )
+            responses = list(campaign._results.responses)
+            priors = by_response("prior", settings.get("prior"), responses)
             for line in entries:
                 campaign._history.replay(entries[line])
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise InputError(f"{path} is damaged at line {line}: {cause}") from None
+        campaign._set_priors(priors | by_response("prior", prior, responses))
         if feasible is not None:
-            drawn = campaign._pool.drawn()
-            campaign._pool.limits = find_limits(feasible, list(names), drawn, campaign.seed)
+            campaign._set_limits(feasible)
         elif (stored := settings.get("feasible")) is not None:
             campaign._restore_limits(stored)
         campaign._history.journal, campaign._asked = file, None
@@ -166,7 +197,10 @@ class Campaign:
         return len(self._results.tests)
 
     def __repr__(self) -> str:
-        fails = f"fails at or {self.failure} {self.threshold:g}"
+        fails = "fails " + " or ".join(
+            f"{'' if name == SOLE else f'with {name} '}at or {each.failure} {each.threshold:g}"
+            for name, each in self._results.responses.items()
+        )
         return printable(f"<Campaign of {len(self)} tests over {', '.join(self.inputs)}; {fails}>")
 
     @property
@@ -213,7 +247,8 @@ class Campaign:
             Takes the inputs as keywords. It returns the result, or a dict of the keywords of
             `tell`, such as `{"at_least": 1250}` or `{"failed": True}`. `{"spoiled": True}` is a
             lost specimen, and `{"excluded": True}` a point that cannot be tested, which costs
-            none of the budget. Each dict may hold a `"note"`.
+            none of the budget. Each dict may hold a `"note"`. With several responses it returns
+            the dict by their names that `tell` takes.
         budget : int
             Stop at this number of tests, earlier and spoiled ones included.
         min_u, band_width : float, optional
@@ -275,7 +310,7 @@ class Campaign:
     def tell(
         self,
         x: Mapping[str, float],
-        result: float | None = None,
+        result: float | Mapping[str, Any] | None = None,
         note: str = "",
         *,
         at_least: float | None = None,
@@ -290,12 +325,15 @@ class Campaign:
         x : dict
             The inputs at which the test was really run, whether or not they are those asked.
             They may lie a little outside the ranges. Further out is refused as a slip of units.
+        result : float or dict, optional
+            With several responses, a dict by their names. Each value is a number, or a dict of
+            these keywords: `{"buckling": 1310, "clamp": {"at_least": 1310}}`.
         at_least, at_most : float, optional
             One bound or both, as for a specimen that still held at the rig's greatest load.
         noise : float, optional
             The standard deviation of this result or bound, in the units of the results.
         """
-        test = Test(self._inputs.point(x), result, note, at_least, at_most, failed, noise)
+        test = _test(self._inputs.point(x), result, note, at_least, at_most, failed, noise)
         if test.spoiled:
             raise InputError(
                 f"the test at {test.x} needs a finite result, at_least, at_most or failed; "
@@ -331,7 +369,7 @@ class Campaign:
     def correct(
         self,
         test: int,
-        result: float | None = None,
+        result: float | Mapping[str, Any] | None = None,
         x: Mapping[str, float] | None = None,
         note: str = "",
         *,
@@ -347,12 +385,15 @@ class Campaign:
         test : int
             Its number, from 1.
         result, x, note : float, dict and str, optional
-            The new values. `x` needs only the inputs that change.
+            The new values. `x` needs only the inputs that change, and `result` only such responses.
         at_least, at_most, failed, noise : optional
             As in `tell`. A new result, bound or verdict replaces whichever the test had.
         """
         old = self._history.find(test)
-        new = Test({**old.x, **(x or {})}, result, note or old.note, at_least, at_most, failed)
+        if isinstance(result, Mapping):
+            before = old.responses or {}
+            result = before | {n: _corrected(before.get(n, {}), new) for n, new in result.items()}
+        new = _test({**old.x, **(x or {})}, result, note or old.note, at_least, at_most, failed)
         if new.spoiled:
             if not x and not note and noise is None:
                 raise InputError(
@@ -373,6 +414,7 @@ class Campaign:
         path, result : str
             A CSV, text or Excel file with a column for each input, and its column of results.
             Columns named `at_least`, `at_most`, `failed` and `noise` are read as `tell` takes them.
+            Several responses have their own, such as `clamp` and `clamp_at_least`.
             The first table to state a column's unit fixes it, and later ones are converted to it.
         decimal : {",", "."}, optional
             Settles whether 1,200 is 1.2 or 1200.
@@ -393,7 +435,7 @@ class Campaign:
 
         Each has `event`, `test` (None for an exclusion), `x`, `result`, `note` and `time`, and
         `at_least`, `at_most`, `failed`, `noise` and `asked` where it has any. An imported test
-        also has its table's `labels` and `units`.
+        also has its table's `labels` and `units`. Several responses are under `responses`.
         """
         return deepcopy(self._history.entries)
 
@@ -409,7 +451,8 @@ class Campaign:
         """The tests as they stand: `point` by input, `result`, `failed`, `spoiled` and `note`.
 
         `result`, `at_least`, `at_most` and `noise` are NaN where a test has none. A test is
-        `undecided`, and neither failed nor safe, if its bounds span the threshold.
+        `undecided`, and neither failed nor safe, if its bounds span the threshold. Several
+        responses give those four a dimension `response`.
         """
         return summaries.table_of_tests(self._results).assign_attrs(self._attrs())
 
@@ -421,7 +464,7 @@ class Campaign:
         """The numbers of the tests that the others contradict, as a slipped decimal point would.
 
         The model leaves one out, and the campaign asks for it again, if it is the only one and a
-        slipped decimal point, unit or sign explains it. Others stay in: the response may jump.
+        slipped decimal point, unit or sign explains it. Others stay in.
         """
         return list(self._results.suspects())
 
@@ -460,14 +503,29 @@ class Campaign:
             self._asked, self._answered = chosen, set()
             yield [dict(zip(self.inputs, point, strict=True)) for point in chosen.tolist()]
 
+    def _set_priors(self, priors: dict[str, Any]) -> dict[str, str | None]:
+        """Give the responses these formulas, and return what a journal can keep of each."""
+        names, texts = list(self.inputs), {}
+        for name, formula in priors.items():
+            response = self._results.responses[name]
+            if formula is None:
+                response.prior = Prior(None, names)
+            else:
+                response.prior = Prior.over(self.population, formula, names, response.threshold)
+            texts[name] = response.prior.text
+        return texts
+
+    def _set_limits(self, feasible: Feasible) -> None:
+        for pool in filter(None, (self._pool, self._pool.tails)):
+            pool.limits = find_limits(feasible, list(self.inputs), pool.drawn(), self.seed)
+
     def _restore_limits(self, stored: Any) -> None:
         """A journal whose limits cannot be used still opens and records, but asks for nothing."""
-        drawn = self._pool.drawn()
         try:
             if isinstance(stored, str):
-                self._pool.limits = find_limits(stored, list(self.inputs), drawn, self.seed)
+                self._set_limits(stored)
             else:
-                self._pool.limits = journal.limits_from_json(stored, drawn)
+                journal.limits_from_json(stored, self._pool)
         except (KeyError, TypeError, ValueError) as error:
             self._lost_limits = str(error)
 
@@ -489,11 +547,13 @@ class Campaign:
                 if np.asarray(outcome).dtype.kind in "fi" and np.isfinite(outcome).all():
                     raise
                 raise InputError(f"{error}. An experiment returns these in a dict") from None
-        known = (*OUTCOME, "noise", "note", "spoiled", "excluded")
+        several = self._results.several
+        known = (*(self._results.responses if several else PARTS), "note", "spoiled", "excluded")
         given = {check_choice("outcome", name, known): value for name, value in outcome.items()}
         spoiled, excluded = given.pop("spoiled", False), given.pop("excluded", False)
         if not spoiled and not excluded:
-            return self.tell(x, **given)
+            note = given.pop("note", "")
+            return self.tell(x, given, note) if several else self.tell(x, note=note, **given)
         if (spoiled and excluded) or given.keys() - {"note"}:
             raise InputError(f"a spoiled or excluded point takes only a note, not {outcome}")
         return self.spoil(x, **given) if spoiled else self.exclude(x, **given)
@@ -536,9 +596,26 @@ class Campaign:
         return basics | self._options
 
     def _attrs(self) -> dict[str, object]:
-        attrs = provenance("formula", **self._settings())
+        # A netCDF attribute cannot be a dict, as several responses' thresholds are.
+        plain = {
+            k: json.dumps(v) if isinstance(v, dict) else v for k, v in self._settings().items()
+        }
+        attrs = provenance("formula", **plain)
         del attrs["evidence"]  # it is that of the experiment, which only the caller knows
         return attrs
+
+
+def _test(x: dict[str, float], result: Any, *others: Any) -> Test:
+    """A test, whose result is a dict where there are several responses."""
+    if isinstance(result, Mapping):
+        return Test(x, None, *others)._replace(responses=dict(result))
+    return Test(x, result, *others)
+
+
+def _corrected(old: dict[str, Any], new: Any) -> dict[str, Any]:
+    """One response's outcome. As for a sole one, its noise and the rest change separately."""
+    parts = dict(new) if isinstance(new, Mapping) else {"result": new}
+    return (old if parts.keys() == {"noise"} else {"noise": old.get("noise")}) | parts
 
 
 def _check_size(name: str, value: int, most: int, least: int = 1) -> int:

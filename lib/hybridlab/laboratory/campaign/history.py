@@ -1,20 +1,22 @@
 """A campaign's history: every entry in order, checked. A journal stores it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 
-from hybridlab.errors import InputError, check_choice, check_count, check_number
+from hybridlab.errors import InputError, check_choice, check_count, check_number, naming
 from hybridlab.kriging.estimation import LARGEST
 from hybridlab.kriging.estimator import MOST_POINTS
 from hybridlab.laboratory.campaign.journal import Entry, Journal
-from hybridlab.learning.results import Results, Test
+from hybridlab.learning.classifier import SOLE
+from hybridlab.learning.response import PARTS, Test
+from hybridlab.learning.results import Results
 
 EVENTS = ("test", "correct", "spoil", "exclude")
-OUTCOME = ("result", "at_least", "at_most", "failed")
+OUTCOME = PARTS[:-1]  # all but the noise
 SOURCE = ("labels", "units")  # what an entry keeps of the table that it came from
 LONGEST_NOTE = 10_000
 VERDICTS = {  # how people write `failed`
@@ -24,7 +26,7 @@ VERDICTS = {  # how people write `failed`
 
 
 def as_test(entry: Entry) -> Test:
-    optional: Entry = {name: entry.get(name) for name in (*OUTCOME[1:], "noise", "asked")}
+    optional: Entry = {name: entry.get(name) for name in (*PARTS[1:], "asked", "responses")}
     return Test(entry["x"], entry["result"], entry["note"], **optional)
 
 
@@ -83,13 +85,17 @@ class History:
         x = self.results.inputs.point(test.x)
         if not isinstance(test.note, str) or len(test.note) > LONGEST_NOTE:
             raise InputError(f"a note must be text of at most {LONGEST_NOTE} characters")
-        state = {"x": x, **check_outcome(test), "note": test.note}
+        state = {"x": x, **check_responses(test, self.results), "note": test.note}
         if test.asked is not None and (asked := self.results.inputs.point(test.asked)) != x:
             state["asked"] = asked
         time = datetime.now(UTC).isoformat(timespec="seconds")
         return {"event": event, "test": number, **state, "time": time}
 
     def _record(self, entries: list[Entry]) -> None:
+        points = self.results.inputs.array(e["x"] for e in entries if not as_test(e).spoiled)
+        for response in self.results.responses.values():
+            if response.prior and response.prior.formula is not None:
+                response.prior.values(points)  # where it fails, no model could be fitted again
         with self.journal.appending(entries) if self.journal and entries else nullcontext():
             for entry in entries:
                 self._apply(entry)
@@ -111,10 +117,25 @@ def _source(entry: Entry) -> Entry:
     return {part: {name: str(text) for name, text in parts[part].items()} for part in parts}
 
 
-def outcome_names(inputs: Collection[str]) -> dict[str, str]:
-    """What each part of an outcome is called beside these inputs, one of which may be `noise`."""
-    taken = {name.casefold() for name in inputs}
-    return {name: f"result_{name}" if name in taken else name for name in (*OUTCOME, "noise")}
+def headings(results: Results) -> dict[tuple[str, str], str]:
+    """By response and part, its name in a table or a command: `noise`, or `clamp_noise`."""
+    taken = {name.casefold() for name in results.inputs.given}  # an input may be named `noise`
+
+    def heading(name: str, part: str) -> str:
+        if part == "result":
+            return name
+        return f"{name}_{part}" if results.several or part in taken else part
+
+    return {(name, part): heading(name, part) for name in results.responses for part in PARTS}
+
+
+def keywords(cells: Mapping[tuple[str, str], Any]) -> dict[str, Any]:
+    """The keywords of `Test` that hold these values, which are by response and part."""
+    responses: dict[str, Any] = {}
+    for (name, part), value in cells.items():
+        if value is not None:
+            responses.setdefault(name, {})[part] = value
+    return responses.get(SOLE) or ({"responses": responses} if responses else {})
 
 
 def read_verdict(text: str) -> bool:
@@ -124,7 +145,33 @@ def read_verdict(text: str) -> bool:
     return VERDICTS[text.strip().casefold()]
 
 
-def check_outcome(test: Test) -> dict[str, Any]:
+def check_responses(test: Test, results: Results) -> dict[str, Any]:
+    """What an entry keeps of the test's outcome. Each of several responses needs one."""
+    names = ", ".join(results.responses)
+    if not results.several or test.spoiled:
+        if test.responses is not None:
+            raise InputError("this campaign has one response: give its result, not a dict")
+        return _check_outcome(test)
+    if any(getattr(test, part) is not None for part in PARTS):
+        raise InputError(f"give the result, bound, verdict or noise of each response: {names}")
+    given = {}
+    for name, outcome in (test.responses or {}).items():
+        check_choice("response", name, results.responses)
+        parts = outcome if isinstance(outcome, Mapping) else {"result": outcome}
+        given[name] = Test(test.x, **{check_choice("outcome", p, PARTS): parts[p] for p in parts})
+    if missing := [name for name in results.responses if given.get(name, Test({})).spoiled]:
+        raise InputError(
+            f"the test at {test.x} gives nothing for {missing[0]}. Each of {names} needs a result, "
+            "or a bound or verdict if the specimen failed in another way first"
+        )
+    checked = {}
+    for name in results.responses:
+        with naming(name):
+            checked[name] = _check_outcome(given[name])
+    return {"result": None, "responses": checked}
+
+
+def _check_outcome(test: Test) -> dict[str, Any]:
     """The test's `result`, which may be None, and whichever other parts of its outcome it has."""
     outcome: dict[str, Any] = {"result": None}
     if test.result is not None:

@@ -18,11 +18,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from hybridlab.arrays import Array
 from hybridlab.errors import InputError, warn
 from hybridlab.laboratory.files import locked
 from hybridlab.learning.feasible import Limits
 from hybridlab.learning.inputs import Stock, distribution
+from hybridlab.learning.pool import Pool
 from hybridlab.stored import VERSIONS, check_version
 from hybridlab.version import __version__
 
@@ -174,20 +174,29 @@ def input_from_json(stored: Any) -> Any:
     return distribution(stored["distribution"], *stored["args"], **stored["keywords"])
 
 
-def limits_to_json(limits: Limits, drawn: Array) -> Entry:
+def limits_to_json(pool: Pool) -> Entry:
     """A journal cannot keep a function, so it keeps its answer for every point that was drawn."""
-    bits = base64.b64encode(np.packbits(limits.allowed).tobytes()).decode()
-    further = {"further": limits.further.tolist()} if len(limits.further) else {}
-    return {"last_candidate": drawn[-1].tolist(), "answers": bits} | further
+    assert pool.limits
+    bits = base64.b64encode(np.packbits(pool.limits.allowed).tobytes()).decode()
+    stored: Entry = {"last_candidate": pool.population[-1].tolist(), "answers": bits}
+    if len(pool.limits.further):
+        stored["further"] = pool.limits.further.tolist()
+    return stored | ({"tails": limits_to_json(pool.tails)} if pool.tails else {})
 
 
-def limits_from_json(stored: Entry, drawn: Array) -> Limits:
+def limits_from_json(stored: Entry, pool: Pool) -> None:
+    """Give the pool its limits again."""
+    drawn = pool.drawn()
     bits = np.unpackbits(np.frombuffer(base64.b64decode(stored["answers"]), np.uint8))
     same_points = np.allclose(stored["last_candidate"], drawn[-1], atol=0)
     if not (same_points and 0 <= len(bits) - len(drawn) < 8):
         raise InputError("the answers of feasible are for other candidates than these")
     further = np.array(stored.get("further", []), dtype=float).reshape(-1, drawn.shape[1])
-    return Limits(bits[: len(drawn)].astype(bool), further)
+    pool.limits = Limits(bits[: len(drawn)].astype(bool), further)
+    if pool.tails and "tails" in stored:
+        limits_from_json(stored["tails"], pool.tails)
+    else:  # version 2 has no answers for the tails, so no test can be asked for there
+        pool.tails = None
 
 
 def _line(entry: Entry) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
 from hybridlab.laboratory.campaign.history import OUTCOME, History, as_test
-from hybridlab.learning.results import Test
+from hybridlab.learning.response import Test
 
 SAVED = 1e-8  # a spreadsheet saves about ten digits
 COARSEST = 0.01  # of an input's range: values further apart are not one value, rounded
@@ -25,6 +26,12 @@ class Row(NamedTuple):
     def number(self) -> int | None:
         label = self.labels.get("test", "")
         return int(label[:9]) if label.isdecimal() else None
+
+    @property
+    def measured(self) -> bool:
+        """Whether it has a result that is a number."""
+        parts = map(self.test.of, self.test.responses or [""])
+        return any(part.result is not None for part in parts)
 
     @property
     def repeat(self) -> bool:
@@ -43,7 +50,8 @@ def new_rows(rows: Sequence[Row], history: History, noise: bool) -> tuple[list[R
     entries = [entry for entry in history.entries if entry["test"] is not None]
     if not entries or not rows:
         return list(rows), []
-    fields, inputs = (*OUTCOME, "noise") if noise else OUTCOME, len(history.results.inputs.given)
+    parts, inputs = (*OUTCOME, "noise") if noise else OUTCOME, len(history.results.inputs.given)
+    fields = list(product(history.results.responses, parts))
     numbers = np.array([entry["test"] for entry in entries])
     held = _values([as_test(entry) for entry in entries], fields)
     told = dict(
@@ -93,7 +101,7 @@ def new_rows(rows: Sequence[Row], history: History, noise: bool) -> tuple[list[R
         )
     added = {row.line for row in new}
     nameless = [row for row in rows if not (row.labels or row.test.note or row.line in added)]
-    if new and (lines := [row.line for row in nameless if row.test.result is None]):
+    if new and (lines := [row.line for row in nameless if not row.measured]):
         remarks.append(
             f"{len(lines)} of its rows, from line {lines[0]}, equal earlier tests, and are passed "
             "over. If they are other specimens, number them in a column named test"
@@ -101,7 +109,7 @@ def new_rows(rows: Sequence[Row], history: History, noise: bool) -> tuple[list[R
     measured = ~np.isnan(held[:, inputs:]).all(axis=1)  # a lost specimen is there to be repeated
     for row in (row for row in new if not row.repeat):
         differing = (~equal(row, rounded=True)[:, :inputs]).sum(axis=1)
-        same_result = equal(row, rounded=False)[:, inputs] & (row.test.result is not None)
+        same_result = equal(row, rounded=False)[:, inputs] & row.measured
         same_result &= len(set(numbers[same_result])) == 1  # not a code such as 0 or 1
         alike = ((differing == 0) | ((differing == 1) & same_result)) & (naming[row.line] >= 0)
         named = alike & (naming[row.line] > 0) & same_note(row)
@@ -127,7 +135,7 @@ def _naming(rows: Sequence[Row], labels: Sequence[dict[str, str]]) -> dict[int, 
         named = np.zeros(len(labels), dtype=np.int8)
         # A table may count in its own way, so equal measured values outweigh another number,
         # unless that carries on from the campaign's. Equal verdicts show nothing.
-        if row.number and (row.test.result is None or 0 < row.number - len(labels) <= len(rows)):
+        if row.number and (not row.measured or 0 < row.number - len(labels) <= len(rows)):
             named[:] = -1
         for key in sorted(keys & row.labels.keys(), key=lambda key: key != "test"):
             same = held[key] == row.labels[key]
@@ -144,8 +152,8 @@ def _words(note: str) -> str:
     return " ".join(note.split())
 
 
-def _values(tests: Sequence[Test], fields: Sequence[str]) -> Array:
-    rows = [[*test.x.values(), *(getattr(test, name) for name in fields)] for test in tests]
+def _values(tests: Sequence[Test], fields: Sequence[tuple[str, str]]) -> Array:
+    rows = [[*t.point, *(getattr(t.of(name), part) for name, part in fields)] for t in tests]
     return np.array(rows, dtype=float)
 
 

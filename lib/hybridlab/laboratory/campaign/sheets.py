@@ -15,19 +15,23 @@ from hybridlab.laboratory.campaign.history import (
     OUTCOME,
     VERDICTS,
     History,
-    check_outcome,
-    outcome_names,
+    check_responses,
+    headings,
+    keywords,
     read_verdict,
 )
 from hybridlab.laboratory.campaign.matching import Row, half_digit, new_rows
 from hybridlab.laboratory.files import write_csv
 from hybridlab.laboratory.tables.table import Table, read_table
 from hybridlab.laboratory.tables.text import read_content, read_pages
-from hybridlab.learning.results import Results, Test
+from hybridlab.learning.classifier import SOLE
+from hybridlab.learning.response import Response, Test
+from hybridlab.learning.results import Results
 from hybridlab.quantities import UNITS, split_heading, symbol, tidy
 
+Names = dict[tuple[str, str], str]  # the headings, by response and part
+
 LABELS = ("test", "specimen", "sample", "id", "no", "run")  # columns that tell replicates apart
-MEASURES = ("result", "at_least", "at_most", "noise")  # they share one unit
 OTHER_UNIT = 20  # the factor from all that a campaign knows, at which results seem in another unit
 _STATISTIC = (
     r"(means?|averages?|avg|(sub)?totals?|sum|median|min(imum)?|max(imum)?|range|count|variance"
@@ -57,18 +61,23 @@ def write_tests(path: str | Path, results: Results, planned: Sequence[dict[str, 
         raise InputError(f"the table is written as CSV, which Excel opens: name it {path.stem}.csv")
     if path.exists():
         raise InputError(f"{path} already exists: choose another name")
-    names = outcome_names(results.inputs.given)
-    # After the columns that every table has come those that some test needs.
-    extras = [
-        name for name in list(names)[1:] if any(getattr(t, name) is not None for t in results.tests)
-    ]
+    names = headings(results)
+
+    def cells(test: Test, keys: list[tuple[str, str]]) -> list[object]:
+        values = [getattr(test.of(name), part) for name, part in keys]
+        return [("no", "yes")[value] if isinstance(value, bool) else value for value in values]
 
     def row(number: int | None, test: Test, status: str) -> list[object]:
-        cells = test._asdict() | {"failed": {True: "yes", False: "no", None: None}[test.failed]}
-        return [number, *test.x.values(), test.result, status, test.note, *map(cells.get, extras)]
+        return [number, *test.point, *cells(test, main), status, test.note, *cells(test, extras)]
 
+    # After the columns that every table has come those that some test needs.
+    main = [key for key in names if key[1] == "result"]
+    extras = [
+        k for k in names if k not in main and any(cells(t, [k]) != [None] for t in results.tests)
+    ]
+    heads = [*map(names.get, main), "status", "note", *map(names.get, extras)]
     rows: list[Sequence[object]] = [
-        ["test", *results.inputs.given, "result", "status", "note", *map(names.get, extras)],
+        ["test", *results.inputs.given, *heads],
         *(
             row(n, test, "spoiled" if test.spoiled else "done")
             for n, test in enumerate(results.tests, 1)
@@ -89,8 +98,12 @@ def read_tests(
     results, inputs = history.results, list(history.results.inputs.given)
     if result in inputs:
         raise InputError(f"{result} is an input, so it cannot be the column of results")
-    names = {part: name for part, name in outcome_names(inputs).items() if name != result}
-    names["result"] = result
+    names = headings(results)
+    if not results.several:
+        others = {key: name for key, name in names.items() if name not in (SOLE, result)}
+        names = {(SOLE, "result"): result} | others
+    elif result != SOLE:
+        raise InputError(f"name the columns of results {', '.join(results.responses)}")
     with naming(path):
         table = _find_table(read_pages(read_content(path)), inputs, names, decimal)
         if len(table.rows) > 2 * MOST_POINTS:
@@ -98,13 +111,15 @@ def read_tests(
         _refuse_named_summaries(table)
         columns, units = _read_columns(table, history, names)
         rows, places = _read_rows(table, columns, results, names)
-        _refuse_sums_and_means(table, rows)
-        rows, remarks = new_rows(rows, history, names.get("noise") in table.places)
+        first = next(iter(results.responses))
+        _refuse_sums_and_means(table, [row._replace(test=row.test.of(first)) for row in rows])
+        noise = any(names.get((name, "noise")) in table.places for name in results.responses)
+        rows, remarks = new_rows(rows, history, noise)
         for row in (row for row in rows if not row.test.spoiled):
             with naming(f"line {row.line}"):
                 results.inputs.check_near(row.test.x)
-        if "result" in units:
-            _check_size_of_results(rows, results, units["result"])
+        for name in results.responses.keys() & units:
+            _check_size_of_results([row.test.of(name) for row in rows], results, name, units[name])
     if units and rows:
         stated = ", ".join(f"{name} in {unit}" for name, unit in units.items())
         warn(
@@ -117,7 +132,7 @@ def read_tests(
     return rows, [place for place in places if place.x not in held], units
 
 
-def _find_table(pages: Any, inputs: list[str], names: dict[str, str], decimal: str | None) -> Table:
+def _find_table(pages: Any, inputs: list[str], names: Names, decimal: str | None) -> Table:
     """The table with the inputs and some column of outcomes."""
 
     def read(required: list[str]) -> Table:
@@ -125,51 +140,59 @@ def _find_table(pages: Any, inputs: list[str], names: dict[str, str], decimal: s
         others += [name for name in names.values() if name not in required]
         return read_table(pages, required, others, decimal)
 
+    main = [name for (_, part), name in names.items() if part == "result"]
     try:
-        table = read([*inputs, names["result"]])
+        table = read(inputs + main)
     except InputError as error:
-        if names["result"] != "result":
+        if names.get((SOLE, "result"), SOLE) != SOLE:
             raise
         try:
             table = read(inputs)
         except InputError:
             raise error from None
-        if "result" in table.places or not any(names.get(part) in table.places for part in OUTCOME):
+        stated = {key[0] for key in names if key[1] in OUTCOME and names[key] in table.places}
+        if set(main) <= set(table.places) or len(stated) < len(main):
             raise
-    found = [name for part, name in names.items() if part != "failed" and name in table.places]
+    found = [name for key, name in names.items() if key[1] != "failed" and name in table.places]
     # The decimal mark is judged from the columns that are required.
-    return table if found in ([], [names["result"]]) else read(inputs + found)
+    return table if found in ([], main) else read(inputs + found)
 
 
-def _labels(inputs: Sequence[str], names: dict[str, str]) -> list[str]:
+def _labels(inputs: Sequence[str], names: Names) -> list[str]:
     taken = {split_heading(name)[0].casefold() for name in (*inputs, *names.values())}
     return [label for label in LABELS if label not in taken]
 
 
 def _read_columns(
-    table: Table, history: History, names: dict[str, str]
+    table: Table, history: History, names: Names
 ) -> tuple[dict[str, list[float | None]], dict[str, str]]:
     """The numbers by heading, in the campaign's units, and the units that it did not know yet.
 
     It knows a unit from an input's name, as in `depth_mm`, or from the first table to state one.
     """
-    for line, cell in zip(table.lines, table.texts(names["result"]), strict=True):
-        if cell[:1] in (*"<>≤≥",) or (cell.isalpha() and cell.casefold() in VERDICTS):
-            raise InputError(
-                f"line {line}: {names['result']} is {cell[:40]!r}; put a bound in a column named "
-                "at_least or at_most, and yes or no in one named failed"
-            )
+    for heading in (names[name, "result"] for name in history.results.responses):
+        for line, cell in zip(table.lines, table.texts(heading), strict=True):
+            if cell[:1] in (*"<>≤≥",) or (cell.isalpha() and cell.casefold() in VERDICTS):
+                own = f"{heading}_" if history.results.several else ""
+                raise InputError(
+                    f"line {line}: {heading} is {cell[:40]!r}; put a bound in a column named "
+                    f"{own}at_least or {own}at_most, and yes or no in one named {own}failed"
+                )
     inputs = history.results.inputs.given
-    known = {name: unit for name in inputs if symbol(unit := split_heading(name)[1])}
+    known = {
+        name: unit
+        for name in (*inputs, *history.results.responses)
+        if symbol(unit := split_heading(name)[1])
+    }
     known |= history.units()
     quantities = {name: name for name in inputs}
-    quantities |= {names[part]: "result" for part in MEASURES if part in names}
+    quantities |= {heading: name for (name, part), heading in names.items() if part != "failed"}
     stated = {name: _stated_unit(table, name) for name in quantities if name in table.places}
-    shared = next((stated[n] for n in stated if quantities[n] == "result" and stated[n]), "")
+    shared = {quantities[name]: unit for name, unit in reversed(stated.items()) if unit}
     columns, new = {}, dict[str, str]()
     for name in stated:
         quantity, factor = quantities[name], 1.0
-        if unit := stated[name] or (shared if quantity == "result" else ""):
+        if unit := stated[name] or shared.get(quantity):
             factor = _factor(name, unit, known.get(quantity) or new.setdefault(quantity, unit))
         values = table.numbers(table.places[name], name, True).tolist()
         if factor != 1:  # 1.48 kN is 1480 N, and not 1480.0000000000002
@@ -202,20 +225,20 @@ def _factor(name: str, stated: str, wanted: str) -> float:
     return 1.0
 
 
-def _check_size_of_results(rows: Sequence[Row], results: Results, unit: str) -> None:
+def _check_size_of_results(tests: Sequence[Test], results: Results, name: str, unit: str) -> None:
     """Refuse to take on a unit in which the threshold and the earlier results cannot be."""
 
     def sizes(tests: Sequence[Test]) -> list[float]:
         return [abs(x) for test in tests for x in (test.result, test.at_least, test.at_most) if x]
 
-    new = sizes([row.test for row in rows])
-    known = sizes([*results.tests, Test({}, results.threshold)])
+    threshold = results.responses[name].threshold
+    new, known = sizes(tests), sizes([*results.of(name), Test({}, threshold)])
     if not (symbol(unit) and new and known):
         return
     if max(new) * OTHER_UNIT < min(known) or min(new) > OTHER_UNIT * max(known):
         raise InputError(
             f"its results are in {unit}, and of quite another size than the campaign's, whose unit "
-            f"is not known and whose threshold is {results.threshold:g}: convert them to that "
+            f"is not known and whose threshold is {threshold:g}: convert them to that "
             "unit, or take the unit out of the heading if they are in it"
         )
 
@@ -251,20 +274,23 @@ def _summary_error(line: int, finding: str) -> InputError:
 
 
 def _read_rows(
-    table: Table, columns: dict[str, list[float | None]], results: Results, names: dict[str, str]
+    table: Table, columns: dict[str, list[float | None]], results: Results, names: Names
 ) -> tuple[list[Row], list[Test]]:
     """The rows that are tests, and the excluded points."""
     inputs = list(results.inputs.given)
     identities = {label: table.texts(label) for label in _labels(inputs, names)}
-    texts = [table.texts(name) for name in ("status", "note", names.get("failed", ""))]
+    verdicts = {n: table.texts(names.get((n, "failed"), "")) for n in results.responses}
+    texts = table.texts("status"), table.texts("note")
     rows, places = [], []
-    for i, (line, word, note, verdict) in enumerate(zip(table.lines, *texts, strict=True)):
+    for i, (line, word, note) in enumerate(zip(table.lines, *texts, strict=True)):
         x = {name: value for name in inputs if (value := columns[name][i]) is not None}
-        outcome: dict[str, Any] = {
-            part: columns[names[part]][i] for part in MEASURES if names.get(part) in columns
-        }
+        cells: dict[tuple[str, str], Any]
+        cells = {key: columns[name][i] for key, name in names.items() if name in columns}
         with naming(f"line {line}"):
-            test, status = _read_row(Test(x, note=note, **outcome), word, verdict, results)
+            for name, response in results.responses.items():
+                measured = Test(x, **{part: cells[n, part] for n, part in cells if n == name})
+                cells[name, "failed"] = _verdict(verdicts[name][i], measured, response)
+            test, status = _read_row(Test(x, note=note, **keywords(cells)), word, results)
         if status == "excluded":
             places.append(test)
         elif status != "planned":
@@ -275,9 +301,21 @@ def _read_rows(
     return rows, places
 
 
-def _read_row(test: Test, word: str, verdict: str, results: Results) -> tuple[Test, str]:
+def _verdict(text: str, measured: Test, response: Response) -> bool | None:
+    """The cell `failed`, where it is all that a row gives. Beside a number it must agree."""
+    if measured.spoiled:
+        return read_verdict(text) if text else None
+    if VERDICTS.get(text.casefold()) not in (None, response.side(measured)):
+        raise InputError(
+            f"failed is {text!r}, which the result or bound does not bear out at the threshold "
+            f"{response.threshold:g}: clear one of them"
+        )
+    return None
+
+
+def _read_row(test: Test, word: str, results: Results) -> tuple[Test, str]:
     """A row's test, and its status as one of `STATUSES`."""
-    if test.spoiled and not verdict and not test.x:  # a remark below the table
+    if test.spoiled and not test.x:  # a remark below the table
         return test, "planned"
     words = normalize("NFKC", word).casefold().translate(str.maketrans(":;,.()", " " * 6)).split()
     status = _MEANINGS.get(words[0] if words else "done")
@@ -292,24 +330,17 @@ def _read_row(test: Test, word: str, verdict: str, results: Results) -> tuple[Te
             "and put pass or fail in a column named failed"
         )
     if status == "planned":
-        if test.spoiled and not verdict:
+        if test.spoiled:
             return test, status
         status = "done"
     if blank := [name for name in results.inputs.given if name not in test.x]:
         raise InputError(f"{blank[0]} is blank")
     if status in ("spoiled", "excluded"):
         # A row that was excluded from the analysis, but has a result, did use a specimen.
-        return Test(test.x, None, test.note), status if test.spoiled and not verdict else "spoiled"
+        return Test(test.x, None, test.note), status if test.spoiled else "spoiled"
     if test.spoiled:
-        if not verdict:
-            raise InputError(
-                "the result is blank; give it, or write planned or spoiled in a column named status"
-            )
-        test = test._replace(failed=read_verdict(verdict))
-    elif VERDICTS.get(verdict.casefold()) not in (None, results.side(test)):
         raise InputError(
-            f"failed is {verdict!r}, which the result or bound does not bear out at the threshold "
-            f"{results.threshold:g}: clear one of them"
+            "the result is blank; give it, or write planned or spoiled in a column named status"
         )
-    check_outcome(test)
+    check_responses(test, results)
     return test, status

@@ -5,15 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 import xarray as xr
-from scipy.special import gammaincinv
 
 from hybridlab.arrays import labelled
 from hybridlab.errors import check_count
-from hybridlab.learning.classifier import Z95
-from hybridlab.learning.pool import MOST_VALUES, Pool
-from hybridlab.learning.results import Results, Test
+from hybridlab.learning.classifier import SOLE
+from hybridlab.learning.pool import MOST_VALUES, Pool, Tails
+from hybridlab.learning.response import Response, Test
+from hybridlab.learning.results import Results
 
-FEW_FAILING = 30  # candidates; the sampling error of fewer is a fifth of the share or more
 ENOUGH_FAILING = 100
 MANY_TESTS, WIDE_BAND = 100, 0.2  # after so many, a band this wide for its share has stalled
 
@@ -24,9 +23,11 @@ def table_of_tests(results: Results) -> xr.Dataset:
     sides = np.array([results.side(test) for test in tests], dtype=float)
     spoiled = np.array([test.spoiled for test in tests], dtype=bool)
 
-    def numbers(name: str, label: str) -> xr.Variable:
-        values = np.array([getattr(test, name) for test in tests], dtype=float)
-        return labelled("test", values, "as given", label)
+    def numbers(part: str, label: str) -> xr.Variable:
+        rows = [[getattr(test.of(name), part) for name in results.responses] for test in tests]
+        values = np.array(rows, dtype=float).reshape(len(tests), len(results.responses))
+        variable = labelled(("test", "response"), values, "as given", label)
+        return variable if results.several else variable.squeeze("response")
 
     data = {
         "point": labelled(("test", "input"), points, "as given", "inputs of the test"),
@@ -40,7 +41,8 @@ def table_of_tests(results: Results) -> xr.Dataset:
         "undecided": labelled("test", np.isnan(sides) & ~spoiled, "1", "bounds span the threshold"),
     }
     coords = {"test": np.arange(1, len(tests) + 1), "input": names}
-    return xr.Dataset(data, coords)
+    several = {"response": list(results.responses)} if results.several else {}
+    return xr.Dataset(data, coords | several)
 
 
 def convergence(
@@ -56,14 +58,9 @@ def convergence(
     counts = [check_count("tests", count) for count in tests]
     rows = []
     for count in counts:
-        share, error, u = pool.statistics(results.first(count))
-        lower, upper = share.lower, share.upper
-        if sampling_error:
-            lower, upper = max(lower - Z95 * error, 0), min(upper + Z95 * error, 1)
-            if (failing := share.upper * pool.size) < FEW_FAILING:
-                # A small count is Poisson, and its upper limit lies beyond the normal one.
-                upper = min(max(upper, gammaincinv(failing + 1, 0.975) / pool.size), 1)
-        rows.append((share.estimate, lower, upper, u))
+        earlier = results.first(count)
+        share, widened, u = pool.suited_to(earlier).statistics(earlier)
+        rows.append((*(widened if sampling_error else share), u))
     names = {
         "estimate": "Ω_f",
         "lower": "Ω_f, lower bound",
@@ -79,15 +76,11 @@ def too_few_failing(results: Results, pool: Pool) -> str | None:
     """What to say if the initial design is done, and too few candidates fail to give a share."""
     if not results.unspoiled() or len(pool.start_left(results)):
         return None
-    model, threshold = results.classifier().model, results.threshold
-    sign, failing = 1 if results.failure == "below" else -1, 0
-    population = pool.population
-    for part in np.array_split(population, len(population) // 2000 + 1):
-        failing += int(np.count_nonzero(sign * (model.evaluate(part) - threshold) <= 0))
-        if failing >= min(FEW_FAILING, len(population) / 10):
-            return None
-    size, most = len(population), MOST_VALUES // population.shape[1]
-    if (upper := pool.statistics(results).share.upper) * size >= ENOUGH_FAILING:
+    pool = pool.suited_to(results)
+    if (failing := pool.few_failing(results)) is None:
+        return None
+    size, upper = pool.size, pool.statistics(results).share.upper
+    if upper * size >= ENOUGH_FAILING:
         return (
             f"The model fails {failing} of the {size} candidates, but is unsure of many more: the "
             f"failed share may be up to {upper:.2g}. Run more tests."
@@ -100,20 +93,16 @@ def too_few_failing(results: Results, pool: Pool) -> str | None:
             f"None of the {size} candidates fails. That does not make the failed share 0: it may "
             f"be up to about {3 / size:.1g}, or more if no test has come near the failures."
         )
-    more = (
-        f"Import these tests into a campaign with {wanted} candidates or more. For rarer failures, "
-    )
-    return (
-        f"{finding} {more if wanted <= most else 'For failures this rare, '}learn the boundary "
-        "over ranges that reach it, and apply that classifier in importance sampling."
-    )
+    if isinstance(pool, Tails) or wanted > MOST_VALUES // len(results.inputs.given):
+        return finding
+    return f"{finding} Import these tests into a campaign with {wanted} candidates or more."
 
 
 def stalled(results: Results, pool: Pool) -> str | None:
     """What to say if many tests have left much in doubt, as the least U can at a kink."""
     if (count := len(results.unspoiled())) < MANY_TESTS:
         return None
-    estimate, lower, upper = pool.statistics(results).share
+    estimate, lower, upper = pool.suited_to(results).statistics(results).share
     if not 0 < WIDE_BAND * estimate < upper - lower:
         return None
     return (
@@ -128,23 +117,21 @@ def left_out(results: Results) -> dict[int, str]:
     if not results.unspoiled():
         return {}
     fit, said = results.fit(), {}
-    for number in fit.left_out:
+    for number, name in fit.left_out.items():
         test = results.tests[number - 1]
-        mean = fit.classifier.model.evaluate(np.array([test.point])).item()
+        mean = fit.classifier.modes[name].model.evaluate(np.array([test.point])).item()
         again = ", and the campaign asks for it again" if number in results.to_repeat() else ""
         said[number] = (
-            f"Test {number} is suspect: the others predict about {mean:.4g}. The model leaves it "
-            f"out{again}. Correct it if it was mistyped."
+            f"Test {number} is suspect: the others predict about {mean:.4g}{_for(name)}. "
+            f"The model leaves it out{again}. Correct it if it was mistyped."
         )
     return said
 
 
 def cautions(results: Results, pool: Pool) -> list[str]:
-    tests = results.tests
-    sides, known = set(map(results.side, tests)), results.data().observations
-    if not len(known.lower):
+    if not results.unspoiled():
         return []
-    said = []
+    sides, said = set(map(results.side, results.tests)), []
     if len(pool.start_left(results)):
         said.append("The space-filling start is not finished, so do not rely on this yet.")
     elif not {True, False} <= sides:
@@ -154,27 +141,36 @@ def cautions(results: Results, pool: Pool) -> list[str]:
         said.append(doubt)
     slips = left_out(results)
     said += slips.values()
-    for number, (mean, _) in results.suspects().items():
+    for number, (name, (mean, _)) in results.suspects().items():
         if number not in slips:
-            side = "a failure" if results.side(Test({}, mean)) else "a pass"
-            expected = side if known.censored.all() else f"about {mean:.4g}"
+            response = results.responses[name]
+            side = "a failure" if response.side(Test({}, mean)) else "a pass"
+            numeric = not response.data(results.of(name)).observations.censored.all()
+            expected = f"about {mean:.4g}" if numeric else side
             said.append(
-                f"Test {number} is suspect: the others predict {expected}. "
+                f"Test {number} is suspect: the others predict {expected}{_for(name)}. "
                 "Check it, and correct or spoil it if it is wrong."
             )
-    if (known.values == results.threshold).all() and known.censored.all():
-        said.append(
-            "Pass and fail alone can hide a bend of the boundary, and the band is then too "
-            "narrow. Record numbers or bounds where the rig gives any."
-        )
+    for name, response in results.responses.items():
+        said += _readings(response, results.of(name), _for(name))
+    return said
+
+
+def _for(name: str) -> str:
+    return "" if name == SOLE else f" for {name}"
+
+
+def _readings(response: Response, tests: list[Test], which: str) -> list[str]:
+    """What to say of results that may not be the numbers that they seem."""
+    said = []
     counts = Counter(test.result for test in tests if test.result is not None)
-    if results.coded():
-        said.append("The results take only two values, so they are read as pass and fail.")
+    if response.coded(tests):
+        said.append(f"The results{which} take only two values, so they are read as pass and fail.")
     elif len(counts) > 2:
         for end, bound in ((max(counts), "at least"), (min(counts), "at most")):
             if len({test.point for test in tests if test.result == end}) > 3:
                 said.append(
-                    f"{counts[end]} results are exactly {end:g}. If the rig cut them off there, "
-                    f"correct them to bounds: {bound} {end:g}."
+                    f"{counts[end]} results{which} are exactly {end:g}. If the rig cut them off "
+                    f"there, correct them to bounds: {bound} {end:g}."
                 )
     return said

@@ -1,0 +1,36 @@
+"""A response that jumps at failure, as the load does when a specimen snaps through."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist, pdist
+
+from hybridlab.arrays import Array
+
+FEWEST_TESTS = 10  # to show how steep the response is
+FEWEST = 3  # results on a side, to show where its values end
+AT_THE_EDGE = 1.25  # times the least gap, within which those must lie
+STEEPER = 2.0  # how many times steeper than within the sides a jump is
+
+
+def beyond_a_jump(points: Array, gaps: Array, failed: NDArray[np.bool_]) -> set[bool]:
+    """The sides, True for failed, whose results stop short of the threshold by these `gaps`.
+
+    The boundary passes between the nearest safe and failed tests. Over that distance a continuous
+    response can close no more of a gap than its steepest slope allows. Scatter may leave a gap too,
+    but not one that is wide for the results' spread, with several results at its edge.
+    """
+    if len(gaps) < FEWEST_TESTS or failed.all() or not failed.any():
+        return set()
+    across = max(cdist(points[failed], points[~failed]).min(), 1e-12)
+    edge, reach = {}, {}
+    for side in (True, False):
+        rows = np.flatnonzero(failed == side)
+        rows = rows[gaps[rows].argsort()][: max(len(rows) - 1, FEWEST)]  # the last may be a slip
+        own = gaps[rows]
+        changes = pdist(own[:, None]) * across / np.maximum(pdist(points[rows]), across)
+        reach[side] = max(STEEPER * changes.max(initial=0), own.std() / 2)
+        if len(own) >= FEWEST and own[FEWEST - 1] <= AT_THE_EDGE * own[0]:
+            edge[side] = own[0]
+    if max(edge.values(), default=0) <= max(reach.values()):
+        return set()
+    return {side for side in edge if edge[side] > reach[side]}
