@@ -130,7 +130,6 @@ def test_a_run_that_is_rejected_at_its_end_is_logged_so(tmp_path):
     xr.testing.assert_identical(hl.open_run(tmp_path), stop.value.history)
 
 
-@pytest.mark.filterwarnings("ignore:.* spoils")
 def test_progress_is_shown_on_request_only(capsys):
     hl.shake(BUILDING, RECORD[:20])
     assert capsys.readouterr() == ("", "")

@@ -50,7 +50,7 @@ def test_workers_give_the_same_numbers_and_a_case_that_kills_one_costs_only_itse
         matrix = np.random.default_rng(seed).normal(size=(200, 200))
         return np.linalg.eigvalsh(matrix @ matrix.T)
 
-    with pytest.warns(UserWarning, match="1 of 3 cases failed.*'seed': 0.*process died"):
+    with pytest.warns(UserWarning, match="1 of 3 cases failed.*'seed': 0.*death of its process"):
         apart = sweep(modes, {"seed": [0, 1, 2]}, workers=2)["result"]
     np.testing.assert_array_equal(apart[1:], sweep(modes, {"seed": [1, 2]})["result"])
     assert apart[0].isnull().all()

@@ -156,7 +156,10 @@ def _run_all(
                 raise
             if alone:
                 del waiting[batch[0]]
-                yield batch[0], Failure("its process died, by a crash or for lack of memory")
+                yield (
+                    batch[0],
+                    Failure("the death of its process, by a crash or for lack of memory"),
+                )
             alone = not alone
 
 

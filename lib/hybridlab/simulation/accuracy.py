@@ -61,11 +61,13 @@ def judge(
     share = recording.attrs["added_mass"] = added_mass(recording, model, integrator)
     if not recording.histories["load"].any():
         return []
+    # A sudden start costs about a few steps' worth, which tells only in a brief warm-up.
+    start = 5 / run.sizes["time"]
     if chatterer := _chattering(run, recording):
         fault = f"the force of {chatterer!r} chatters from step to step"
-    elif share > ADDED_MASS_LIMIT:
+    elif share > max(ADDED_MASS_LIMIT, start):
         fault = f"the step of {dt:.3g} s and the bounds act as {100 * share:.1f} % more mass"
-    elif (lost := _own_imbalance(run, recording)) > IMBALANCE_LIMIT:
+    elif (lost := _own_imbalance(run, recording)) > max(IMBALANCE_LIMIT, start):
         fault = f"the step of {dt:.3g} s leaves {100 * lost:.1f} % of the energy unaccounted for"
     else:
         return []
