@@ -1,14 +1,13 @@
 """Score campaigns that meet a laboratory's troubles, over seeds 0 to 19. Takes a few minutes.
 
-Every experiment here is a formula. Name parts to run only those: untestable, censored, verdicts,
-suspects, rare. The priors and limits that these figures depend on were chosen on seeds from 100.
+Every experiment here is a formula. Name parts to run only those: untestable, censored, suspects,
+stalled. The priors and limits that these figures depend on were chosen on seeds from 100.
 """
 
 import sys
 import warnings
 
 import numpy as np
-from scipy.stats import norm
 from tqdm import tqdm
 
 import hybridlab as hl
@@ -42,10 +41,6 @@ def lost_in(region):
 def cut_off(**x):
     load = hl.newmark_load(**x)
     return load if load < 1250 else {"at_least": 1250}
-
-
-def verdict(**x):
-    return {"failed": hl.newmark_load(**x) <= THRESHOLD}
 
 
 def with_slip(seed, factor, scatter=0.0, **settings):
@@ -87,17 +82,6 @@ def censored():
     report("The same, with 1250 told as the result", told_as_numbers)
 
 
-def verdicts():
-    def wave(a, b):
-        return b - 2 * np.sin(a)
-
-    report("Pass or fail, 40 tests", campaigns(verdict, 40))
-    report("The same, on a space-filling design", campaigns(verdict, 40, initial=40))
-    box = {"a": (1, 10), "b": (1, 10)}
-    runs = campaigns(lambda a, b: {"failed": wave(a, b) <= 5}, 40, box=box, threshold=5)
-    report("Pass or fail on the wave, 40 tests", runs, wave)
-
-
 def suspects():
     warnings.simplefilter("ignore")  # a slip can leave too few failing, which `run` reports
     for scatter in (0, 0.01):
@@ -118,14 +102,6 @@ def rp55(x1, x2):
     return min(0.2 + 0.6 * d**4 - d / 2**0.5, 5 / 2**0.5 - 2.2 - d)
 
 
-# Of TNO's black-box reliability challenge: g, the number of standard normal inputs, and Pf.
-RARE = {
-    "RP25": (lambda x1, x2: max(x1**2 - 8 * x2 + 16, -16 * x1 + x2 + 32), 2, 4.15e-5),
-    "RP111": (lambda x1, x2: 12.5 - abs(x1 * x2), 2, 7.65e-7),
-    "RP107": (lambda **x: 5 * 10**0.5 - sum(x.values()), 10, 2.87e-7),
-}
-
-
 def outcome(inputs, g, pf, seed, budget, **rules):
     """The estimate over Pf, whether the band holds, and whether the run warned."""
     campaign = hl.Campaign(inputs, 0, seed=seed)
@@ -144,22 +120,8 @@ def summarise(name, outcomes):
     )
 
 
-def by_importance(g, names, seed):
-    wide = norm(0, 2)
-    campaign = hl.Campaign(dict.fromkeys(names, wide), 0, seed=seed)
-    campaign.run(g, 60, min_u=2, batch=2)
-    x = campaign.population
-    fails = campaign.classifier().model.predict(x) <= 0
-    return np.mean(fails * np.prod(norm.pdf(x) / wide.pdf(x), axis=1))
-
-
-def rare():
-    """Five seeds of each problem with the defaults, and then as the warning advises."""
-    for name, (g, count, pf) in RARE.items():
-        inputs = {f"x{i + 1}": norm() for i in range(count)}
-        summarise(name, [outcome(inputs, g, pf, seed, 40) for seed in SEEDS[:5]])
-        ratios = [by_importance(g, inputs, seed) / pf for seed in SEEDS[:5]]
-        print(f"  by importance sampling: {min(ratios):.2f} to {max(ratios):.2f}", flush=True)
+def stalled():
+    """Five seeds of RP55, of TNO's black-box reliability challenge, and then as `run` advises."""
     box = {"x1": (-1, 1), "x2": (-1, 1)}
     for batch in (1, 10):
         outcomes = [outcome(box, rp55, 0.560, seed, 200, batch=batch) for seed in SEEDS[:5]]
@@ -167,6 +129,6 @@ def rare():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (untestable, censored, verdicts, suspects, rare)}
+    parts = {part.__name__: part for part in (untestable, censored, suspects, stalled)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -1,4 +1,4 @@
-"""Score campaigns on real specimens, over seeds 0 to 19. Takes about a quarter of an hour.
+"""Score campaigns on real specimens, over seeds 0 to 19. Takes about ten minutes.
 
 Every experiment here is a formula. Name parts to run only those: scatter, prior, responses, jump,
 rare, verdicts. The methods were developed on seeds from 100, which `--first 100` runs.
@@ -172,7 +172,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (scatter, prior, responses, jump, rare, verdicts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    for flag, default in (("--first", 0), ("--seeds", 20), ("--candidates", 20_000)):
+    for flag, default in (("--first", 0), ("--seeds", 20), ("--candidates", 10_000)):
         parser.add_argument(flag, type=int, default=default)
     given = parser.parse_args()
     warnings.simplefilter("ignore")  # a jump looks like a slip until it is recognised

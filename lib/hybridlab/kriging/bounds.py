@@ -95,7 +95,7 @@ class Observations(NamedTuple):
         lower, upper = (self.lower - mean) / spread, (self.upper - mean) / spread
         return self._replace(lower=lower, upper=upper, noise=self.noise / spread)
 
-    def arguments(self) -> dict[str, Array]:
+    def arguments(self) -> dict[str, Any]:
         """The keywords with which `Kriging.fit` takes these in."""
         if self.plain:
             return {"y": self.lower}

@@ -9,6 +9,7 @@ from hybridlab.arrays import Array
 FEWEST_TESTS = 10  # to show how steep the response is
 FEWEST = 3  # results on a side, to show where its values end
 AT_THE_EDGE = 1.25  # times the least gap, within which those must lie
+AT_THE_THRESHOLD = 0.1  # the same, for those of the opposite side
 STEEPER = 2.0  # how many times steeper than within the sides a jump is
 
 
@@ -17,7 +18,7 @@ def beyond_a_jump(points: Array, gaps: Array, failed: NDArray[np.bool_]) -> set[
 
     The boundary passes between the nearest safe and failed tests. Over that distance a continuous
     response can close no more of a gap than its steepest slope allows. Scatter may leave a gap too,
-    but not one that is wide for the results' spread, with several results at its edge.
+    but not one that is wide for the results' spread, with several results at one of its edges.
     """
     if len(gaps) < FEWEST_TESTS or failed.all() or not failed.any():
         return set()
@@ -29,7 +30,9 @@ def beyond_a_jump(points: Array, gaps: Array, failed: NDArray[np.bool_]) -> set[
         own = gaps[rows]
         changes = pdist(own[:, None]) * across / np.maximum(pdist(points[rows]), across)
         reach[side] = max(STEEPER * changes.max(initial=0), own.std() / 2)
-        if len(own) >= FEWEST and own[FEWEST - 1] <= AT_THE_EDGE * own[0]:
+        piled_here = np.sum(own <= AT_THE_EDGE * own[0]) >= FEWEST
+        piled_opposite = np.sum(gaps[failed != side] <= AT_THE_THRESHOLD * own[0]) >= FEWEST
+        if piled_here or (piled_opposite and len(own) > 1):  # one result alone may be a slip
             edge[side] = own[0]
     if max(edge.values(), default=0) <= max(reach.values()):
         return set()

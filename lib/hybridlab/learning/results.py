@@ -101,7 +101,7 @@ class Results:
         if (count := len(self.tests)) not in self._fits:
             if not self.unspoiled():
                 raise InputError(f"no classifier from {count} tests: none of them gives a result")
-            parts, left_out, doubted = {}, {}, set()
+            parts, left_out, doubted = {}, dict[int, str](), set()
             for name, response in self.responses.items():
                 model, slips, doubts = response.fit(self.of(name))
                 parts[name] = model, response.threshold, response.failure

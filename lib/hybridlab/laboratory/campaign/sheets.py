@@ -192,7 +192,7 @@ def _read_columns(
     columns, new = {}, dict[str, str]()
     for name in stated:
         quantity, factor = quantities[name], 1.0
-        if unit := stated[name] or shared.get(quantity):
+        if unit := stated[name] or shared.get(quantity, ""):
             factor = _factor(name, unit, known.get(quantity) or new.setdefault(quantity, unit))
         values = table.numbers(table.places[name], name, True).tolist()
         if factor != 1:  # 1.48 kN is 1480 N, and not 1480.0000000000002
