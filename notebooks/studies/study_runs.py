@@ -8,7 +8,6 @@ import xarray as xr
 
 from hybridlab.compendium import damper_cases
 from hybridlab.compendium.report import require
-from hybridlab.compendium.style import as_text
 from hybridlab.errors import SimulationError
 from hybridlab.units import KN
 
@@ -57,9 +56,3 @@ def note_capacity(capacity_kN: float) -> None:
     """Say so if the shipped networks were not trained at this capacity."""
     for sentence in damper_cases.beyond_training(capacity_kN * KN):
         print(sentence)
-
-
-def source_line(evidence: str, records: str) -> str:
-    """The line under a figure: the records' names stay text, and are cut to fit the page."""
-    line = f"{evidence}. {records}"
-    return as_text(line if len(line) <= 120 else f"{line[:119]}…")

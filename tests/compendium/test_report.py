@@ -67,7 +67,7 @@ def test_a_table_has_no_nan_and_no_formula(notebook, tmp_path, capsys):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("source", ["run_$1_$2.dat", r"run_\$1_\$2.dat", "$a_$ very long " * 30])
+@pytest.mark.parametrize("source", ["run_$1_$2.dat", "$a_$ very long " * 30])
 def test_a_figures_source_is_plain_text_and_fits(notebook, tmp_path, source):
     report = notebook()
     figure, ax = plt.subplots(figsize=(4, 2))

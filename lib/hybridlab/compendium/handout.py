@@ -74,8 +74,8 @@ def prepare(folder: Path | None = None, student: bool = False) -> Path:
         print("It is a student's copy: its lessons have no solutions or stored results.")
     if outdated:
         print(
-            f"{len(outdated)} of them, such as {outdated[0]}, are from another release and will "
-            "fail at their imports: give --folder a new folder, and carry your changes over."
+            f"Notebooks from another release, such as {outdated[0]}, will fail at their imports: "
+            "give --folder a new folder, and carry your changes over."
         )
     elif different:
         print(f"Kept {different} that differ from this release's. Rename one to get a fresh copy.")

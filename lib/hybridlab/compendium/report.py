@@ -180,8 +180,7 @@ def _print_source(figure: Figure, source: str) -> None:
     label = figure.supxlabel("", x=0.995, ha="right", fontsize=8, color="#555555")
     if len(source) > 500:  # a record's name can be of any length
         source = f"{source[:250]}…{source[-250:]}"
-    lines = source.replace(r"\$", "$").splitlines()  # it may have been through `as_text`
-    width = len(source)
+    lines, width = source.splitlines(), len(source)
     while width:
         wrapped = (textwrap.fill(line, width, break_on_hyphens=False) for line in lines)
         label.set_text(as_text("\n".join(wrapped)))

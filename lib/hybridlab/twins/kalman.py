@@ -26,9 +26,10 @@ def sigma_points(mean: Array, covariance: Array) -> Array:
     """
     n, root = len(mean), np.linalg.cholesky(covariance)
     points = np.empty((2 * n, n + 1))
-    for k, a in np.ndindex(n, n):
-        points[k, a] = mean[a] + math.sqrt(n) * root[a, k]
-        points[n + k, a] = mean[a] - math.sqrt(n) * root[a, k]
+    for k in range(n):
+        for a in range(n):
+            points[k, a] = mean[a] + math.sqrt(n) * root[a, k]
+            points[n + k, a] = mean[a] - math.sqrt(n) * root[a, k]
     return points
 
 
@@ -42,14 +43,17 @@ def update(
     With P the points' covariance, the gain is K = P_xF / (P_FF + variance). The mean is then kept
     within its `limits`, and the covariance gains the `process` noise of the next step.
     """
-    weight, n = 1 / len(points), len(mean)
-    centre, joint = np.zeros(n + 1), np.zeros((n + 1, n + 1))
-    for k, a in np.ndindex(points.shape):
-        centre[a] += weight * points[k, a]
-    for k, a in np.ndindex(points.shape):
-        for b in range(a + 1):  # it is symmetric
-            joint[a, b] += weight * (points[k, a] - centre[a]) * (points[k, b] - centre[b])
-            joint[b, a] = joint[a, b]
+    count, n = len(points), len(mean)
+    centre, joint = np.zeros(n + 1), np.empty((n + 1, n + 1))
+    for a in range(n + 1):
+        for k in range(count):
+            centre[a] += points[k, a]
+        centre[a] /= count
+        for b in range(a + 1):
+            total = 0.0
+            for k in range(count):
+                total += (points[k, a] - centre[a]) * (points[k, b] - centre[b])
+            joint[a, b] = joint[b, a] = total / count
     for a in range(n):
         gain = joint[a, n] / (joint[n, n] + variance)
         mean[a] = min(max(centre[a] + gain * (force - centre[n]), limits[0, a]), limits[1, a])
