@@ -15,6 +15,7 @@ from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_number, check_positive
 from hybridlab.experiments.earthquake import DT, shake_frame
 from hybridlab.mechanics.device import Device
+from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.lugre import LuGre, stribeck
 from hybridlab.rigs.dampers.catalogue import load_damper
 from hybridlab.rigs.dampers.devices import ConstantLuGre
@@ -124,7 +125,11 @@ def paired_tests(deformations: Deformations, seed: int = 0, bench: Bench | None 
 
 
 def frame_deformations(
-    ground: xr.DataArray, capacity: float, bench: Bench | None = None
+    ground: xr.DataArray,
+    capacity: float,
+    bench: Bench | None = None,
+    *,
+    design: FrameDesign | None = None,
 ) -> Deformations:
     """Simulate the paper's frame with LuGre dampers, to find their deformations.
 
@@ -136,11 +141,13 @@ def frame_deformations(
         Each damper's nominal slip force, N.
     bench
         Another emulator than the paper's, with what is known of it.
+    design
+        Another frame than the paper's.
 
     Returns
     -------
     Deformations
-        The histories (m) of the `first` and the `second` storey.
+        The histories (m) of the `first` and the `second` storey. A lone storey is both.
 
     Examples
     --------
@@ -149,9 +156,9 @@ def frame_deformations(
     >>> hl.frame_deformations(ground, capacity=23e3).second.shape
     (4096,)
     """
-    lugre = (bench or paper_bench()).lugre
-    run = shake_frame(ground, [lugre.substructure(capacity) for _ in range(2)])
-    first, second = (run[f"damper{storey}_deformation"].values for storey in (1, 2))
+    lugre, storeys = (bench or paper_bench()).lugre, len((design or FrameDesign()).storey_heights)
+    run = shake_frame(ground, [lugre.substructure(capacity) for _ in range(storeys)], design=design)
+    first, second = (run[f"damper{storey}_deformation"].values for storey in (1, min(2, storeys)))
     return Deformations(ground.attrs["title"], capacity, first, second)
 
 

@@ -1,6 +1,7 @@
 """The buckling paper's hybrid simulation: an emulated plate between numerical springs."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -192,12 +193,14 @@ def emulator_load(
     plate = settings.get("plate", SPECIMEN)
     ratios = np.reshape(loads, (5, 5)) / exact_load(first[:, None], second, plate)
     spline = RectBivariateSpline(np.log(first), np.log(second), ratios)
+    return partial(_interpolated_load, spline, (first[0], second[0]), plate)
 
-    def load(k1: Array, k2: Array) -> Array:
-        logs = np.log(np.maximum(k1, first[0])), np.log(np.maximum(k2, second[0]))
-        return exact_load(k1, k2, plate) * spline.ev(*logs)
 
-    return load
+def _interpolated_load(
+    spline: RectBivariateSpline, softest: tuple[float, float], plate: Plate, k1: Array, k2: Array
+) -> Array:
+    logs = np.log(np.maximum(k1, softest[0])), np.log(np.maximum(k2, softest[1]))
+    return exact_load(k1, k2, plate) * spline.ev(*logs)
 
 
 def _southwell(force: Array, deflection: Array, rotations: Array, dt: float) -> tuple[float, bool]:

@@ -36,6 +36,7 @@ from hybridlab.laboratory.pairs import (
     pair_example,
 )
 from hybridlab.laboratory.records.catalogue import load_record
+from hybridlab.mechanics.frame_design import FrameDesign
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.lugre import LUGRE
 from hybridlab.rigs.dampers.calibration import check_one_capacity, fit_lugre
@@ -264,6 +265,8 @@ def training_deformations(
     bench: Bench | None = None,
     *,
     tails: bool = False,
+    design: FrameDesign | None = None,
+    **scaling: float,
 ) -> Iterator[Deformations]:
     """Simulate the frame in every record at every capacity, at the design basis earthquake.
 
@@ -278,6 +281,10 @@ def training_deformations(
     tails
         Whether to keep the records' quiet ends, where a damper must hold the force that it was
         left with. Otherwise each record is cut to 0.1 to 99 % of its Arias intensity.
+    design
+        Another frame than the paper's.
+    **scaling
+        Another `intensity`, `sds_g` or `sd1_g`, as for `ground_motion`.
 
     Yields
     ------
@@ -291,11 +298,11 @@ def training_deformations(
     [('RSN753a', 18000.0)]
     """
     for name in records:
-        ground = ground_motion(load_record(name))
+        ground = ground_motion(load_record(name), **scaling)
         strong = arias_window(ground.values, 0.001, 0.99)
         shaking = ground[strong.start : None if tails else strong.stop].assign_attrs(title=name)
         for capacity in capacities:
-            yield frame_deformations(shaking, capacity, bench)
+            yield frame_deformations(shaking, capacity, bench, design=design)
 
 
 def starting_network(

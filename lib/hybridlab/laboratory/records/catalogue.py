@@ -93,5 +93,8 @@ def load_record(name: str | Path, edition: str = "bundled", component: int = 1) 
     try:
         check_choice("record", name, names)
     except InputError as error:
-        raise InputError(f"{error}. Nor is there a file of that name in {Path.cwd()}") from None
+        raise InputError(
+            f"{error}. Nor is there a file of that name in {Path.cwd()}. "
+            f"The records are {', '.join(names)}"
+        ) from None
     return bundled_record(name, component)
