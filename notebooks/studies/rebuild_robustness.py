@@ -28,8 +28,6 @@ def rows(notebook: str, records: str, varied: str) -> list[dict[str, object]]:
             "records": records,
             "quantity": quantity,
             "varied": varied,
-            # The first run is the reference run, whose verdict stands in the scorecard.
-            "held": (scores.agrees == scores.agrees.iloc[0]).sum(),
             "runs": len(scores),
             "theirs": scores.theirs.iloc[0],
             "agreed": "".join("ny"[int(agrees)] for agrees in scores.agrees),

@@ -15,6 +15,7 @@ from hybridlab.compendium import gallery
 from hybridlab.compendium.gallery import write_gallery
 from hybridlab.compendium.notebooks import find_notebooks
 from hybridlab.compendium.run_record import FORMAT
+from hybridlab.errors import InputError
 from hybridlab.files import bundled
 from hybridlab.laboratory.external import manifest
 from hybridlab.laboratory.files import sha256, write_csv
@@ -39,7 +40,8 @@ def store(folder, notebook, place="", **entries):
 def written(folder):
     write_gallery(folder)
     with (folder / "scorecard.csv").open(encoding="utf-8") as file:
-        return (folder / "README.md").read_text("utf-8"), list(csv.DictReader(file))
+        pages = [(folder / name).read_text("utf-8") for name in ("README.md", "scorecard.md")]
+        return "".join(pages), list(csv.DictReader(file))
 
 
 def test_figures_stand_in_the_papers_order_with_its_own_records_first(tmp_path):
@@ -50,7 +52,7 @@ def test_figures_stand_in_the_papers_order_with_its_own_records_first(tmp_path):
     store(tmp_path, "damper/c", figures={"fig06": "", "fig01": ""})
     store(tmp_path, "buckling/d", figures={"fig08": ""})
     page, rows = written(tmp_path)
-    assert re.findall(r"\[(?:PDF|CSV)]\((.*?)\.", page) == [
+    assert re.findall(r"\[(?:PDF|CSV)]\((.*?)\.", page.partition("# Scorecard")[0]) == [
         *("buckling/fig08", "damper/fig01", "damper/paper-records/fig05", "damper/fig05"),
         *("damper/fig06", "damper/fig10", "damper/table01", "damper/extra"),
     ]
@@ -65,13 +67,13 @@ def test_a_changed_run_stands_beside_the_reference_with_no_verdict(tmp_path):
     assert (row["reference"], row["agrees"], row["changed"]) == ("41.0", "", "intensity=2.0")
 
 
-def test_how_often_a_verdict_holds_is_given_for_the_reference_run_alone(tmp_path, monkeypatch):
+def test_holds_counts_the_reruns_that_agree_for_the_reference_run_alone(tmp_path, monkeypatch):
     (tmp_path / "robustness.csv").write_text(
-        "notebook,records,quantity,varied,held,runs\n"
-        'damper/a,bundled,"Peak, mm",seed,17,20\n'
-        'damper/a,bundled,"Peak, mm",assumption,2,3\n'
-        'damper/a,paper,"Peak, mm",seed,20,20\n'
-        'damper/b,bundled,"Peak, mm",seed,1,20\n'
+        "notebook,records,quantity,varied,runs,agreed\n"
+        'damper/a,bundled,"Peak, mm",seed,4,nnny\n'
+        'damper/a,bundled,"Peak, mm",assumption,3,nyy\n'
+        'damper/a,paper,"Peak, mm",seed,2,yy\n'
+        'damper/b,bundled,"Peak, mm",seed,1,y\n'
     )
     monkeypatch.setattr(gallery, "bundled", lambda folder, name: tmp_path / name)
     store(tmp_path, "damper/a")
@@ -79,21 +81,35 @@ def test_how_often_a_verdict_holds_is_given_for_the_reference_run_alone(tmp_path
     store(tmp_path, "damper/b", changed={"seed": 3})
     store(tmp_path, "damper/c")
     page, rows = written(tmp_path)
-    both = "17 of 20 seeds; 2 of 3 assumptions"
-    assert [row["holds"] for row in rows] == ["20 of 20 seeds", both, "", ""]
+    both = "1 of 4 seeds; 2 of 3 assumptions"
+    assert [row["holds"] for row in rows] == ["2 of 2 seeds", both, "", ""]
     assert f"| yes | {both} |" in page
 
 
 @pytest.mark.parametrize("name", ["run_$1_$2.dat", "=a|b_<b>.dat", "@`[a](b)`*c*&amp;\\.dat"])
 def test_a_files_name_stays_text(tmp_path, name):
-    entries = {"tables": {"errors": name}, "scores": [SCORE | {"note": name}]}
+    entries = {"tables": {"errors": name}, "figures": {"fig01": name}}
+    entries["scores"] = [SCORE | {"note": name}]
     store(tmp_path, "damper/a", changed={"record": name}, **entries)
     write_csv(tmp_path / "damper/errors.csv", [["Record", "Error"], [name, -1.5]])
     page, (row,) = written(tmp_path)
     shown = mistune.create_markdown(escape=False, plugins=["table", "math"])(page)
     assert {html.unescape(cell) for cell in re.findall("<td>([^<]*)</td>", shown)} >= {name, "-1.5"}
-    assert html.unescape(re.sub("<[^>]*>", "", shown)).count(name) == 5
+    assert html.unescape(re.sub("<[^>]*>", "", shown)).count(name) == 6
     assert row["note"] == (f"'{name}" if name[0] in "=@" else name)
+
+
+def test_a_figure_links_to_the_notebook_as_it_ran_and_has_its_caption_as_alt_text(tmp_path):
+    store(tmp_path, "damper/a", changed={"seed": 3}, figures={"fig04": "The force."})
+    page, _ = written(tmp_path)
+    assert "![The force.](damper/fig04.png)\n\nThe force. ([Notebook](damper/a.ipynb)," in page
+
+
+@pytest.mark.parametrize("name", ["README.md", "scorecard.md"])
+def test_a_page_of_ones_own_is_not_replaced(tmp_path, name):
+    (tmp_path / name).write_text("# Figures\n\nFor my thesis.")
+    with pytest.raises(InputError, match=name):
+        gallery.check_gallery(tmp_path)
 
 
 def committed(notebook, records):
@@ -138,9 +154,10 @@ def test_the_committed_scores_are_those_that_nbval_checks(notebook):
 
 def test_the_committed_page_and_scorecard_are_those_of_the_committed_records(tmp_path):
     copy = shutil.copytree(FIGURES, tmp_path / "copy", ignore=shutil.ignore_patterns("*.p??"))
+    (tmp_path / "notebooks").symlink_to(bundled("notebooks"))
     page, rows = written(copy)
-    assert page == (FIGURES / "README.md").read_text("utf-8")
+    assert page == "".join((FIGURES / name).read_text("utf-8") for name in gallery.OPENINGS)
     with (FIGURES / "scorecard.csv").open(encoding="utf-8") as file:
         assert rows == list(csv.DictReader(file))
     assert {row["notebook"] for row in rows} <= {notebook.name for notebook in NOTEBOOKS}
-    assert all((FIGURES / link).is_file() for link in re.findall(r"]\(([\w/-]+\.\w+)\)", page))
+    assert all((FIGURES / link).is_file() for link in re.findall(r"]\(([\w./-]+)\)", page))

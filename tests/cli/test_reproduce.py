@@ -62,7 +62,7 @@ def test_changed_and_failed_runs_leave_the_reference_alone(project, capsys):
     assert cli.main(["reproduce", "sound", "-p", "x=3"]) == 0
     (changed,) = (project / "runs").iterdir()
     assert pd.read_csv(changed / "damper/sound_table.csv")["x"].tolist() == [3]
-    assert "| no verdict |" in (changed / "README.md").read_text("utf-8")
+    assert "| no verdict |" in (changed / "scorecard.md").read_text("utf-8")
     assert json.loads((changed / "damper/sound.json").read_text("utf-8"))["changed"] == {"x": 3}
     shutil.rmtree(changed)
 

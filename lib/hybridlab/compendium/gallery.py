@@ -15,7 +15,7 @@ from hybridlab.laboratory.files import read_csv, write_csv
 
 Run = dict[str, Any]  # a run record, and under "place" its folder within the gallery's
 
-PAGE, SCORECARD = "README.md", "scorecard.csv"
+FILES = GALLERY, SCORECARD, SCORES = "README.md", "scorecard.md", "scorecard.csv"
 EDITION_FOLDERS = {"paper": "paper-records", "bundled": ""}
 SECTIONS = {
     "buckling": "Buckling (AK-HS)",
@@ -26,54 +26,63 @@ COLUMNS = (
     *("paper", "notebook", "records", "quantity", "theirs", "ours", "evidence", "rule", "agrees"),
     *("note", "holds", "reference", "changed"),
 )
-SHOWN = (
-    *("quantity", "records", "theirs", "ours", "reference", "evidence", "rule", "agrees", "holds"),
-    "note",
-)
+SHOWN = ("quantity", "theirs", "ours", "reference", "evidence", "rule", "agrees", "holds", "note")
 VERDICTS = {"no": "**no**", "": "no verdict"}
+EDITIONS = {"paper": ", with the paper's own earthquakes", "bundled": ", with stand-in earthquakes"}
 
-INTRODUCTION = """\
-# Figures and scorecard
+MARK = "`hybridlab reproduce` wrote this page"
+OPENINGS = {
+    GALLERY: f"""\
+# Figures
 
-`hybridlab reproduce` wrote this page and [scorecard.csv](scorecard.csv).
+{MARK}. The [scorecard]({SCORECARD}) sets our numbers beside the papers'.
+""",
+    SCORECARD: f"""\
+# Scorecard
+
+{MARK} and [{SCORES}]({SCORES}), with [the figures]({GALLERY}).
 
 Each of our numbers comes from a **formula**, from an **emulated** rig, or from **measured** data.
 The papers' experimental numbers are from their laboratories. Where an emulated number agrees with
 one, the method works on a plausible stand-in; that does not confirm the laboratory's result.
-
-Where the scorecard has these columns, **Records** says whether the earthquakes are the paper's own
-or the bundled stand-ins, and **Holds** how often the verdict stays the same when the seed or an
-assumption is varied.
-"""
+**Holds** counts the reruns, with another seed or another assumption, that agree with the paper.
+""",
+}
 
 
 def check_gallery(folder: Path) -> None:
-    """Refuse a folder whose README.md is somebody's own, or whose records we cannot read."""
-    page = folder / PAGE
-    if page.is_file() and not page.read_bytes().startswith(INTRODUCTION.splitlines()[0].encode()):
-        raise InputError(f"{page} is not a gallery, and would be replaced: choose another --out")
+    """Refuse a folder whose pages are somebody's own, or whose records we cannot read."""
+    for page in (folder / name for name in OPENINGS):
+        if page.is_file() and MARK.encode() not in page.read_bytes()[:100]:
+            raise InputError(
+                f"{page} is not a gallery, and would be replaced: choose another --out"
+            )
     for group in SECTIONS:
         _runs(folder, group)
 
 
 def write_gallery(folder: Path) -> None:
-    """Write scorecard.csv and README.md for all the results in `folder`, old and new."""
-    rows, contents, sections, holds = [], [], [], _robustness()
-    for group, title in SECTIONS.items():
-        if not (runs := _runs(folder, group)):
-            continue
-        anchor = "-".join(re.findall(r"\w+", title.lower()))
-        contents.append(f"- [{title}](#{anchor})\n")
-        sections.append(f"## {title}\n")
-        sections += _scores([row for run in runs if not _changes(run) for row in _rows(run, holds)])
-        for run in filter(_changes, runs):
-            sections += [_notice(run), *_scores(_rows(run, holds))]
-        sections += _items(folder, runs)
-        rows += [[row[column] for column in COLUMNS] for run in runs for row in _rows(run, holds)]
-    write_csv(folder / SCORECARD, [COLUMNS, *rows])
-    with atomic_write(folder / PAGE) as draft:
-        page = "\n".join([INTRODUCTION, "".join(contents), *sections])
-        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+    """Write the gallery and the scorecard for all the results in `folder`, old and new."""
+    groups = {title: runs for group, title in SECTIONS.items() if (runs := _runs(folder, group))}
+    contents = "".join(f"- [{title}](#{_anchor(title)})\n" for title in groups)
+    pages = {name: [opening, contents] for name, opening in OPENINGS.items()}
+    rows, holds = [], _robustness()
+    for title, runs in groups.items():
+        pages[GALLERY] += [f"## {title}\n", *_figures(folder, runs)]
+        pages[SCORECARD].append(f"## {title}\n")
+        for run in runs:
+            scores = _rows(run, holds)
+            pages[SCORECARD] += _numbers(folder, run, scores)
+            rows += [[score[column] for column in COLUMNS] for score in scores]
+    write_csv(folder / SCORES, [COLUMNS, *rows])
+    for name, parts in pages.items():
+        with atomic_write(folder / name) as draft:
+            draft.write_text("\n".join(parts), encoding="utf-8", errors="backslashreplace")
+
+
+def scorecard_link(notebook: str, records: str) -> str:
+    """The address of a run's numbers, from the gallery's folder."""
+    return f"{SCORECARD}#{_anchor(notebook + EDITIONS.get(records, ''))}"
 
 
 def _runs(folder: Path, group: str) -> list[Run]:
@@ -93,8 +102,13 @@ def _robustness() -> dict[tuple[str, str, str], list[str]]:
     with bundled("data", "robustness.csv").open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file):
             key = row["notebook"], row["records"] or "bundled", row["quantity"]
-            holds[key].append(f"{row['held']} of {row['runs']} {row['varied']}s")
+            holds[key].append(f"{row['agreed'].count('y')} of {row['runs']} {row['varied']}s")
     return holds
+
+
+def _records(run: Run) -> str:
+    records = run["parameters"].get("records")
+    return records if records in tuple(EDITIONS) else ""
 
 
 def _changes(run: Run) -> list[str]:
@@ -111,8 +125,7 @@ def _notice(run: Run) -> str:
 
 
 def _rows(run: Run, holds: dict[tuple[str, str, str], list[str]]) -> list[dict[str, str]]:
-    name, records, changed = run["notebook"], run["parameters"].get("records"), _changes(run)
-    records = records if records in tuple(EDITION_FOLDERS) else ""
+    name, records, changed = run["notebook"], _records(run), _changes(run)
     common = {"paper": name.partition("/")[0], "notebook": name, "records": records}
     common |= {"reference": "", "changed": "; ".join(changed)}
     rows = [common | score for score in run["scores"]]
@@ -135,24 +148,61 @@ def _scores(rows: Sequence[dict[str, str]]) -> Iterator[str]:
         yield "*Theirs* is for the paper's case, and only a run of that case gets a verdict.\n"
 
 
-def _items(folder: Path, runs: Sequence[Run]) -> Iterator[str]:
-    items = [(n, kind, run) for run in runs for kind in ("figures", "tables") for n in run[kind]]
-    for name, kind, run in sorted(items, key=lambda item: _rank(item[0])):
-        order, number = _rank(name)
-        title = f"{('Fig.', 'Table')[order]} {number}" if order < 2 else name.replace("_", " ")
-        title = _text(title.capitalize())
-        if run["parameters"].get("records") == "paper":
-            title += ", with the paper's own earthquakes"
-        yield f"### {title}\n"
+def _numbers(folder: Path, run: Run, scores: Sequence[dict[str, str]]) -> Iterator[str]:
+    """A run's part of the scorecard: its scores and its tables."""
+    yield f"### {_text(run['notebook'])}{EDITIONS.get(_records(run), '')}\n"
+    if _changes(run):
+        yield _notice(run)
+    links = [f"[{_title(name)}]({_file(run, name)}.png)" for name in run["figures"]]
+    yield ", ".join([_notebook_link(folder, run), *links]) + "\n"
+    yield from _scores(scores)
+    for name in run["tables"]:
+        yield from _stored_table(folder, run, name)
+
+
+def _figures(folder: Path, runs: Sequence[Run]) -> Iterator[str]:
+    """With the papers' own tables, in the papers' order."""
+    items = [(name, run) for run in runs for name in run["figures"]]
+    items += [(name, run) for run in runs for name in run["tables"] if _rank(name)[0] == 1]
+    for name, run in sorted(items, key=lambda item: _rank(item[0])):
+        yield f"### {_title(name)}{EDITIONS.get(_records(run), '')}\n"
         if _changes(run):
             yield _notice(run)
-        caption, link = _text(run[kind][name]), quote(f"{run['place']}/{name}")
-        if kind == "figures":
-            yield f"{caption} ([PDF]({link}.pdf))\n\n![{title}]({link}.png)\n"
-        else:
-            yield f"{caption} ([CSV]({link}.csv))\n"
-            if (path := folder / run["place"] / f"{name}.csv").is_file():
-                yield _table([list(map(_text, row)) for row in read_csv(path)] or [[]])
+        if name not in run["figures"]:
+            yield from _stored_table(folder, run, name)
+            continue
+        caption, file = _text(run["figures"][name]), _file(run, name)
+        yield f"![{caption}]({file}.png)\n"
+        yield f"{caption} ({_notebook_link(folder, run)}, [PDF]({file}.pdf))\n"
+
+
+def _stored_table(folder: Path, run: Run, name: str) -> Iterator[str]:
+    yield f"{_text(run['tables'][name])} ([CSV]({_file(run, name)}.csv))\n"
+    if (path := folder / run["place"] / f"{name}.csv").is_file():
+        yield _table([list(map(_text, row)) for row in read_csv(path)] or [[]])
+
+
+def _notebook_link(folder: Path, run: Run) -> str:
+    """To the notebook as it ran. Git keeps no such copy, so a clone links to the source."""
+    source = f"../notebooks/{run['notebook']}.ipynb"
+    if _changes(run) or not (folder / source).is_file():
+        return f"[Notebook]({_file(run, Path(source).name)})"
+    return f"[Notebook]({quote(source)})"
+
+
+def _file(run: Run, name: str) -> str:
+    return quote(f"{run['place']}/{name}")
+
+
+def _title(name: str) -> str:
+    order, number = _rank(name)
+    title = f"{('Fig.', 'Table')[order]} {number}" if order < 2 else name.replace("_", " ")
+    return _text(title.capitalize())
+
+
+def _anchor(heading: str) -> str:
+    """As GitHub and the book make it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def _rank(name: str) -> tuple[int, int]:

@@ -18,13 +18,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from hybridlab.compendium.execution import Job, execute
-from hybridlab.compendium.gallery import (
-    EDITION_FOLDERS,
-    PAGE,
-    SCORECARD,
-    check_gallery,
-    write_gallery,
-)
+from hybridlab.compendium.gallery import EDITION_FOLDERS, FILES, check_gallery, write_gallery
 from hybridlab.compendium.notebooks import Notebook
 from hybridlab.compendium.run_record import complete, describe
 from hybridlab.errors import InputError, printable
@@ -152,7 +146,7 @@ def _publish(files: dict[Path, Path], out: Path) -> None:
         TemporaryDirectory(prefix=".before-", dir=out) as before,
         ExitStack() as undo,
     ):
-        targets = [*(out / name for name in files), out / SCORECARD, out / PAGE]
+        targets = [*(out / name for name in files), *(out / name for name in FILES)]
         for number, target in enumerate(targets):
             if target.exists():
                 shutil.copy2(target, copy := Path(before, str(number)))
