@@ -191,6 +191,11 @@ def test_a_response_needs_a_name_of_its_own(name):
         hl.Campaign(BOX, {"load": 1200, name: 900})
 
 
+def test_each_response_needs_a_side():
+    with pytest.raises(hl.InputError, match="one for each of buckling, clamp"):
+        hl.Campaign(BOX, TWO, {"buckling": "below"})
+
+
 # A jump
 
 

@@ -17,7 +17,7 @@ from scipy.special import gammaincinv
 
 from hybridlab.arrays import Array
 from hybridlab.kriging.equations import misclassification_probability
-from hybridlab.kriging.estimation import distance_from, spread_out
+from hybridlab.kriging.estimation import TINY, distance_from, spread_out
 from hybridlab.learning.candidates import CERTAIN_U, Candidates, Mask, Rows, remembered
 from hybridlab.learning.classifier import LEVELS, Z95, Classifier, Share, margin_and_std, reserves
 from hybridlab.learning.feasible import Limits
@@ -28,7 +28,6 @@ from hybridlab.learning.tails import importance_sampling, radial_sample
 
 MOST_VALUES = 50_000_000  # candidates times inputs
 MOST_IN_DOUBT = 20_000  # candidates among which a batch is spread
-FEW_FAILING = 30  # candidates; the sampling error of fewer is a fifth of the share or more
 NEGLIGIBLE = 0.05  # of a rare failure's probability: no test is spent on what lies beyond
 PARTS = 16  # of the population, whose scatter gives its sampling error
 SAME = 1e-5  # values this close, relative to their size, are one setting; `next` prints six digits
@@ -46,7 +45,7 @@ class Statistics(NamedTuple):
 class Pool:
     """A space-filling start of `initial` points, and a population of `size` candidates."""
 
-    few: float = FEW_FAILING
+    few = 30.0  # failing candidates; the sampling error of fewer is a fifth of the share or more
 
     def __init__(
         self, inputs: Inputs, seed: int = 0, initial: int = 10, design: str = "sobol", *, size: int
@@ -235,7 +234,7 @@ class Pool:
 class Tails(Pool):
     """Candidates that reach far into the tails, for a failure too rare to sample."""
 
-    few = 1e-300  # one that fails is enough, since Ω_f comes of importance sampling about it
+    few = TINY  # any that fail are enough, since Ω_f comes of importance sampling about them
 
     @cached_property
     def population(self) -> Array:

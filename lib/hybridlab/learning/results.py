@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from hybridlab.errors import InputError
 from hybridlab.kriging.estimator import Kriging
-from hybridlab.learning.classifier import SOLE, Classifier, by_response
+from hybridlab.learning.classifier import SOLE, Classifier
 from hybridlab.learning.inputs import RESERVED, Inputs
 from hybridlab.learning.response import PARTS, Response, Test, run_at
 from hybridlab.learning.suspects import Suspect
@@ -37,9 +37,11 @@ class Results:
         self.inputs, self.several = inputs, isinstance(threshold, Mapping)
         thresholds = threshold if isinstance(threshold, Mapping) else {SOLE: threshold}
         names = _check_names(list(thresholds), inputs) if self.several else [SOLE]
-        sides = dict.fromkeys(names, failure)
-        if isinstance(failure, Mapping):
-            sides = dict.fromkeys(names, "missing") | by_response("failure", failure, names)
+        sides = failure if isinstance(failure, Mapping) else dict.fromkeys(names, failure)
+        if set(sides) != set(names):
+            raise InputError(
+                f"failure needs one side for all, or one for each of {', '.join(names)}"
+            )
         self.responses = {n: Response(inputs, thresholds[n], sides[n], kriging) for n in names}
         self.tests: list[Test] = []
         self.exclusions: list[Test] = []

@@ -118,6 +118,7 @@ class Campaign:
         self.threshold: Any = thresholds.get(SOLE, thresholds)
         self.failure: Any = sides.get(SOLE, sides)
         priors = by_response("prior", prior, list(responses))
+        priors = {name: formula for name, formula in priors.items() if formula is not None}
         if initial is None:
             initial = START_WITH_PRIOR if len(priors) == len(responses) else START
         self.seed = check_count("seed", seed, 0)
