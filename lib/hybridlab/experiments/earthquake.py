@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 from hybridlab.errors import InputError, check_count, check_positive
+from hybridlab.experiments.loads import on_clock
 from hybridlab.experiments.records import make_record, unpack
-from hybridlab.experiments.shaking import DT, on_clock, shake
+from hybridlab.experiments.shaking import DT, shake
 from hybridlab.experiments.spectra import design_scale
 from hybridlab.mechanics.frame import Frame
 from hybridlab.mechanics.frame_design import TIME_SCALE, FrameDesign

@@ -66,20 +66,28 @@ def unpack(record: xr.DataArray) -> tuple[Array, float]:
     """A record's accelerations in m/s² and its time step in s, whatever `units` each carries."""
     if not isinstance(record, xr.DataArray) or "time" not in record.coords:
         raise InputError("a record is a DataArray with a `time` coordinate: see read_record")
-    values, time = check_series("the record", record, shortest=2), record["time"]
+    values = check_series("the record", record, shortest=2)
+    dt = even_step(record, "the record")
+    with naming("the record"):
+        return values * unit_of(record, "acceleration"), dt
+
+
+def even_step(history: xr.DataArray, name: str) -> float:
+    """The step (s) of a history's time."""
+    time = history["time"]
     if time.dtype.kind in "mM":
         steps = np.diff(time.values) / np.timedelta64(1, "s")
     else:
-        steps = np.diff(check_series("the record's time", time)) * _size(time, "time")
-    if not steps[0] > 0 or not np.allclose(steps, steps[0], rtol=1e-6, atol=2e-9):
-        raise InputError("the record's time must rise in even steps")
-    return values * _size(record, "acceleration"), float(steps.mean())
+        with naming(name):
+            steps = np.diff(check_series("its time", time)) * unit_of(time, "time")
+    if not len(steps) or not steps[0] > 0 or not np.allclose(steps, steps[0], 1e-6, 2e-9):
+        raise InputError(f"the time of {name} must rise in even steps")
+    return float(steps.mean())
 
 
-def _size(array: xr.DataArray, quantity: str) -> float:
+def unit_of(array: xr.DataArray, quantity: str) -> float:
     """The size of the array's unit. With none stated, it is in SI."""
-    with naming("the record"):
-        return unit_size(quantity, quantity, [str(array.units)]) if array.attrs.get("units") else 1
+    return unit_size(quantity, quantity, [str(array.units)]) if array.attrs.get("units") else 1
 
 
 def resample(values: Array, dt: float, new_dt: float) -> Array:

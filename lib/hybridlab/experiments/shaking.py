@@ -1,4 +1,4 @@
-"""Any building through any record, with a device in any storey."""
+"""Any building under any record or forces, with a device in any storey."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 
 from hybridlab.arrays import Array, check_array, check_series
-from hybridlab.errors import InputError, check_number, check_positive
-from hybridlab.experiments.records import resample, unpack
+from hybridlab.errors import InputError, check_positive
+from hybridlab.experiments.loads import History, floor_forces, on_clock, padded
+from hybridlab.experiments.records import unpack
 from hybridlab.mechanics.shear_building import check_heights
 from hybridlab.mechanics.unit_slips import suspect_unit
 from hybridlab.simulation.accuracy import added_mass_matrix
@@ -18,7 +19,7 @@ from hybridlab.simulation.coordinator import Observer, simulate
 from hybridlab.simulation.dashpots import power_law
 from hybridlab.simulation.integrators import Integrator, KRAlpha, MKRAlpha, check_integrator
 from hybridlab.simulation.parts import describe
-from hybridlab.simulation.recording import FRAME, Floors, Shaking, check_length
+from hybridlab.simulation.recording import FRAME, Floors, Shaking
 from hybridlab.simulation.substructure import (
     Bounds,
     Model,
@@ -34,14 +35,19 @@ DT = 1 / 1024  # the clock of a laboratory's controller, s
 SHORTEST_STEP = DT / 16
 STEPS_PER_PERIOD = 250  # and in the whole record, if that is shorter
 ADDED_MASS = 0.003  # the share that the chosen step allows, in the first mode
-SLOW, TYPICAL, FAST = 0.01, 0.2, 3.0  # a device's speeds, over the ground's peak velocity
+SLOW, TYPICAL, FAST = (
+    0.01,
+    0.2,
+    3.0,
+)  # a device's speeds, over the peak that the load gives
 
 
 def shake(
     structure: Any,
-    record: xr.DataArray,
+    record: xr.DataArray | None = None,
     devices: Sequence[Any] = (),
     *,
+    forces: ArrayLike | None = None,
     count: int | Sequence[int] = 1,
     bounds: Bounds | Sequence[Bounds | None] | None = None,
     dt: float | None = None,
@@ -54,19 +60,23 @@ def shake(
     attrs: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
 ) -> xr.Dataset:
-    """Run a building and its devices through a ground motion, from rest.
+    """Run a building and its devices through a ground motion, forces on its floors, or both.
 
     Parameters
     ----------
     structure
         A `ShearBuilding`, a `Frame`, or a `Model` of your own matrices, which is taken as linear.
-        The run leaves it unchanged.
-    record : xarray.DataArray
+        It starts from rest, and the run leaves it unchanged.
+    record : xarray.DataArray, optional
         The ground's acceleration (m/s²), as from `load_record` or `read_record`. Multiply it to
         scale it.
     devices : sequence
         For each storey from the ground up, a substructure or None. A `Part` goes where its own
         coupling puts it.
+    forces : xarray.DataArray or array_like, optional
+        On the floors (N), by `time` and `floor`. A coordinate `floor` may name only some, counted
+        from 1. A plain array has a row for each sample of the record, or else for each step of
+        `dt`. The run lasts as long as the longer of the two loads; the other is zero after its end.
     count : int or sequence of int
         How many devices in parallel each one stands for, in all storeys or in each.
     bounds : Bounds or sequence of Bounds, optional
@@ -74,9 +84,9 @@ def shake(
         `Viscous` damper needs none unless an actuator makes it late.
     dt : float, optional
         The time step (s). By default 1/1024 s, which an unpaced run halves as often as the
-        structure, the bounds and the record need, down to 1/16384 s.
+        structure, the bounds and the loads need, down to 1/16384 s.
     rest : float
-        Seconds of stillness to add after the record.
+        Seconds without load to add at the end.
     heights, influence : array_like, optional
         For a `Model`: its storeys' heights (m), without which there is no `drift`; and 1 for each
         degree of freedom that is a floor's sway, 0 for any other. By default all are floors.
@@ -109,6 +119,13 @@ def shake(
     ...     print(f"{1e3 * abs(run['sway'].sel(floor=3)).max():.0f} mm")
     73 mm
     51 mm
+
+    A force on the roof, which grows slowly to 100 kN, stretches each storey by 5 mm:
+
+    >>> import xarray as xr
+    >>> push = xr.DataArray([0, 1e5], {"time": [0, 10.0], "floor": 3}, "time")
+    >>> print(f"{1e3 * hl.shake(building, forces=push)['sway'][-1, -1]:.0f} mm")
+    15 mm
     """
     if isinstance(structure, Model):
         structure = _Matrices(structure, heights, influence)
@@ -119,11 +136,16 @@ def shake(
         )
     elif heights is not None or influence is not None:
         raise InputError("heights and influence are for a Model: this structure knows its own")
-    ground, record_dt = unpack(record)
-    suspect_unit("the record's peak", np.abs(ground).max(), 0, 10 * G, "m/s²")
+    if record is None and forces is None:
+        raise InputError("nothing loads the building: give a record, forces=, or both")
+    quake = None if record is None else History(*unpack(record))
+    pushes = None if forces is None else floor_forces(forces, len(structure.floors), record, dt)
+    if quake:
+        suspect_unit("the record's peak", np.abs(quake.values).max(), 0, 10 * G, "m/s²")
+    loads = [load for load in (quake, pushes) if load]
 
     parts, given = _place(structure, devices, count, bounds)
-    speed, integrator = _peak_velocity(ground, record_dt), check_integrator(integrator)
+    speed, integrator = _speed(structure, quake, pushes), check_integrator(integrator)
     found = {part.name: given[part.name] or _bounds(part, speed, structure) for part in parts}
     felt = dict(found)
     for part in parts:
@@ -136,35 +158,29 @@ def shake(
     masses = model.mass @ structure.floors.any(axis=0)
     default_step = dt is None or np.isclose(check_positive("dt", dt), DT)
     if dt is None:
-        longest = min(1.001 * record_dt, len(ground) * record_dt / STEPS_PER_PERIOD)
+        longest = min(step * min(1.001, len(values) / STEPS_PER_PERIOD) for values, step in loads)
         dt = DT if paced else _step(_model(structure, parts, felt), structure.stiffness, longest)
-    ground = on_clock(ground, record_dt, dt, rest)
+    clocked = [on_clock(*load, dt, rest) for load in loads]
+    steps = max(map(len, clocked))
+    ground = padded(clocked[0], steps) if quake else np.zeros(steps)
+    on_floors = padded(clocked[-1], steps) if pushes else None
 
     across = [part.name for part in parts if not any(part is each for each in devices)]
     storeys = None if structure.heights is None else np.asarray(structure.heights).tolist()
     floors = Floors(structure.floors.tolist(), storeys, across)
-    shaking = Shaking(ground, masses, floors, bool(default_step))
+    shaking = Shaking(ground, masses, floors, bool(default_step), on_floors)
     frame = Part(FRAME, structure.substructure(), np.eye(len(masses)))
     made_by = {
         "structure": describe(structure),
-        "record": record.attrs.get("title", "record"),
+        "record": "none" if record is None else record.attrs.get("title", "record"),
         "bounds": repr(found),
     }
+    if pushes:
+        made_by["forces"] = getattr(forces, "attrs", {}).get("title", "forces on the floors")
     return simulate(
         model, [frame, *parts], shaking, dt, integrator,
         paced=paced, late_limit=late_limit, attrs=made_by | dict(attrs or {}), observer=observer,
     )  # fmt: skip
-
-
-def on_clock(ground: Array, record_dt: float, dt: float, rest: float) -> Array:
-    """The accelerations at steps of `dt`, and then `rest` seconds of stillness."""
-    dt, rest = check_positive("dt", dt), check_number("rest", rest, 0)
-    duration = record_dt * len(ground)
-    if not 1e-6 <= dt < min(1.0, duration):
-        raise InputError(f"dt is the time step in seconds, such as 1/1024, and cannot be {dt:g}")
-    check_length((duration + rest) / dt)
-    moving = ground if dt == record_dt else resample(ground, record_dt, dt)
-    return np.append(moving, np.zeros(round(rest / dt)))
 
 
 class _Matrices:
@@ -226,7 +242,7 @@ def _place(
 
 
 def _bounds(part: Part, speed: float, structure: Any) -> Bounds:
-    """The bounds that the part states, or its specimen, when the ground moves at this speed."""
+    """The bounds that the part states, or its specimen, when the load gives this speed."""
     # Where floors' masses steady the device, a bound for a slow motion would only add to them.
     steadied = np.diag(structure.mass)[part.coupling.any(axis=0)].all()
     for offers in map(capabilities, layers(part.substructure)):
@@ -251,9 +267,30 @@ def _checked(bounds: Any, name: str) -> Bounds:
     return Bounds(*values.tolist())
 
 
-def _peak_velocity(ground: Array, dt: float) -> float:
-    """Of the ground (m/s), or a nominal one if it stands still."""
-    return float(np.abs(np.cumsum(ground - ground.mean())).max() * dt) or 0.1
+def _speed(structure: Any, quake: History | None, pushes: History | None) -> float:
+    """The ground's peak velocity (m/s), or that which the forces give; with none, a nominal one."""
+    speed = _peak_velocity(*quake) if quake else 0.0
+    if pushes:
+        period, mode = _first_mode(structure.mass, structure.stiffness)
+        sway = structure.floors @ mode
+        free = pushes.values @ sway * np.abs(sway).max() / (mode @ structure.mass @ mode)
+        # A brief force meets only the mass. Against a slow one, the stiffness holds the speed down.
+        held = float(np.abs(free).max()) * period / (2 * np.pi)
+        speed += min(_peak_velocity(free, pushes.dt) or held, held) if free.any() else 0.0
+    return speed or 0.1
+
+
+def _peak_velocity(acceleration: Array, dt: float) -> float:
+    return float(np.abs(np.cumsum(acceleration - acceleration.mean())).max() * dt)
+
+
+def _first_mode(mass: Array, stiffness: Array) -> tuple[float, Array]:
+    """Its period (s) and its shape."""
+    try:  # The eigenvalues of (M, K) are 1/ω², so massless degrees of freedom do no harm.
+        inverse_squares, modes = eigh(mass, stiffness)
+        return 2 * np.pi * np.sqrt(inverse_squares[-1]), modes[:, -1]
+    except np.linalg.LinAlgError:  # only its devices hold it, as sliding bearings do
+        return np.inf, np.ones(len(stiffness))
 
 
 def _model(structure: Any, parts: Sequence[Part], bounds: Mapping[str, Bounds]) -> Model:
@@ -268,11 +305,7 @@ def _model(structure: Any, parts: Sequence[Part], bounds: Mapping[str, Bounds]) 
 
 def _step(model: Model, stiffness: Array, longest: float) -> float:
     """Halve the step until it resolves `longest` and the first mode, and adds little mass."""
-    try:  # The eigenvalues of (M, K) are 1/ω², so massless degrees of freedom do no harm.
-        inverse_squares, modes = eigh(model.mass, stiffness)
-        period, mode = 2 * np.pi * np.sqrt(inverse_squares[-1]), modes[:, -1]
-    except np.linalg.LinAlgError:  # only its devices hold it, as sliding bearings do
-        period, mode = np.inf, np.ones(len(stiffness))
+    period, mode = _first_mode(model.mass, stiffness)
     longest = min(period / STEPS_PER_PERIOD, longest)
     dt, allowed = DT, ADDED_MASS * mode @ model.mass @ mode
     while dt > SHORTEST_STEP and (

@@ -193,7 +193,8 @@ def _prepare(
     if isinstance(load, Shaking):
         check_length(len(load.ground), width)
         floors, histories["ground"] = load.floors, load.ground[:, None]
-        load = -np.outer(load.ground, load.masses)
+        pushes = 0.0 if load.forces is None else load.forces @ np.array(floors.rows)
+        load = pushes - np.outer(load.ground, load.masses)
     loads = check_array("load", load)
     if loads.ndim != 2 or loads.shape[1] != size or not len(loads):
         raise InputError(f"load must be finite, with a row per step and {size} columns")

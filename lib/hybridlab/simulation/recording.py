@@ -32,12 +32,13 @@ class Floors(NamedTuple):
 
 
 class Shaking(NamedTuple):
-    """The load of a ground motion on a building: F = −`masses` × `ground`."""
+    """The load on a building: F = −`masses` × `ground`, and the `forces` on its floors."""
 
     ground: Array  # m/s²
     masses: Array  # the mass matrix times the influence vector
     floors: Floors
     default_step: bool  # whether the step is ours, so that we answer for its accuracy
+    forces: Array | None = None  # N, by step and floor
 
 
 class RecordedPart(NamedTuple):
