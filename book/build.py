@@ -11,16 +11,23 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from claims import opening_page
+from claims import claims_page
+from pages import make_page
 from sphinx.cmd.build import build_main
 
 import hybridlab as hl
-from hybridlab.compendium.notebooks import GROUPS, code_cells, find_notebooks, imported_files, tags
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ("README.md", "CHANGELOG.md", "LICENSE", "CITATION.cff", "data/README.md", "docs/*.md")
-NOTEBOOKS = ("notebooks/start.ipynb", "notebooks/[a-z]*/*.ipynb", "notebooks/[a-z]*/*.py")
-FIGURES = tuple(f"figures/**/*.{suffix}" for suffix in ("md", "csv", "png", "pdf"))
+NOTEBOOKS = ("notebooks/[a-z]*/*.ipynb", "notebooks/[a-z]*/*.py")
+FIGURES = tuple(f"figures/**/*.{suffix}" for suffix in ("md", "csv", "json", "png", "pdf"))
+# The pages that belong in a chapter, and that the start page cannot link in an installed package.
+ADDITIONS = {
+    "Learn": "\nFor a class, see [Teaching](docs/teaching.md).\n",
+    "Explore": "\nAny figure can be [compared at several values](docs/notebooks.md).\n",
+    "Check the papers": "\nSee also [all the figures](figures/README.md), [the whole scorecard]"
+    "(figures/scorecard.md), and [our assumptions and departures](docs/papers.md).\n",
+}
 
 
 def gather(source: Path) -> None:
@@ -31,60 +38,58 @@ def gather(source: Path) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
     for path in source.glob("notebooks/*/*.ipynb"):
-        notebook = json.loads(path.read_bytes())
-        if path.parent.name in GROUPS:
-            fold_code(notebook["cells"])
-        notebook["cells"] += module_links(path)
-        path.write_text(json.dumps(notebook), "utf-8")
-    chapters = contents(source) | {"Reference": reference(source)}
-    trees = [
-        "\n".join(["```{toctree}", ":hidden:", f":caption: {caption}", "", *pages, "```\n"])
-        for caption, pages in chapters.items()
-    ]
-    (source / "index.md").write_text("\n".join([opening_page(ROOT), *trees]), "utf-8")
+        make_page(path, source)
+    readme = (source / "README.md").read_text("utf-8").replace("# hybridlab", "# Install", 1)
+    (source / "README.md").write_text(readme, "utf-8")
+    for path in [
+        source / "README.md",
+        *source.glob("docs/*.md"),
+        *source.glob("notebooks/*/*.ipynb"),
+    ]:
+        text = re.sub(r"\]\([\w./]*start\.ipynb\)", "](/index.md)", path.read_text("utf-8"))
+        path.write_text(text, "utf-8")
+    learn, explore, papers, *studies = chapters(source, readme)
+    with (source / "docs/interface.md").open("a", encoding="utf-8") as interface:
+        interface.write(tree(reference(source)))
+    ways_in = tree(["README", learn, papers, explore])
+    more = tree([*studies, "Reference <docs/interface>"], "More")
+    opening = (ROOT / "book/opening.md").read_text("utf-8")
+    (source / "index.md").write_text(opening + ways_in + more, "utf-8")
 
 
-def fold_code(cells: list[dict]) -> None:
-    """A reader comes for the parameters and the results, so long code is a click away."""
-    for cell in cells:
-        long = cell["cell_type"] == "code" and "".join(cell["source"]).count("\n") > 12
-        if long and "parameters" not in tags(cell):
-            cell["metadata"]["tags"] = [*tags(cell), "hide-input"]
+def chapters(source: Path, readme: str) -> list[str]:
+    """A page for each section of the notebooks' start page, and one for the README's table.
 
-
-def module_links(path: Path) -> list[dict]:
-    """A last cell that offers the modules beside a notebook, if it imports any."""
-    code = "\n".join("".join(cell["source"]) for cell in code_cells(path))
-    links = ", ".join(f"[`{name}`]({name})" for name in imported_files(code, [path.parent]))
-    cell = {"cell_type": "markdown", "id": "modules", "metadata": {}}
-    return [cell | {"source": f"The code beside this notebook: {links}."}] if links else []
-
-
-def contents(source: Path) -> dict[str, list[str]]:
-    """The start page orders the course and the studies, and the README the manual.
-
-    A page that they do not link is in no chapter, which Sphinx reports.
+    What a chapter links is folded under it. Sphinx reports a page that none links.
     """
-    start = (source / NOTEBOOKS[0]).read_text("utf-8")
-    linked = list(dict.fromkeys(re.findall(r"\]\((\w+/\w+)\.ipynb\)", start)))
-    linked = [f"notebooks/{name}" for name in linked]
-    pages = (source / "README.md").read_text("utf-8").partition("| Page | Topic |")[2]
-    manual = re.findall(r"^\| \[.*?\]\((.*?)\.md\)", pages, re.M)
-    placed = ["docs/papers", "docs/teaching"]
-    in_order = [f"notebooks/{each.name}" for each in find_notebooks(source / "notebooks")]
-    return {
-        "Both papers": ["figures/README", "docs/papers"],
-        "The buckling paper": [page for page in in_order if "/buckling/" in page],
-        "The damper paper": [page for page in in_order if "/damper/" in page],
-        "The course": [
-            "Start here <notebooks/start>",
-            *sorted(page for page in linked if "/lessons/" in page),
-            *(page for page in linked if "/explore/" in page),
-            "docs/teaching",
-        ],
-        "Studies": [page for page in linked if "/studies/" in page],
-        "The manual": ["Install and run <README>", *(p for p in manual if p not in placed)],
-    }
+    start = "".join(json.loads((ROOT / "notebooks/start.ipynb").read_bytes())["cells"][0]["source"])
+    start = re.sub(r"\]\((?=\w+/\w+\.ipynb)", "](notebooks/", start)
+    sections = dict(re.findall(r"^## (.*)\n((?:(?!## ).*\n?)*)", start, re.M))
+    sections["Manual"] = readme[readme.index("| Page | Topic |") :].partition("\n\n")[0]
+    names, placed = [], {"docs/interface"}
+    for title, text in sections.items():
+        text += ADDITIONS.get(title, "")
+        links = re.findall(r"\[([^]]*)\]\(([\w/-]+)\.(?:ipynb|md)[)#]", text)
+        labels = {page: label for label, page in links if page not in placed}
+        placed.update(labels)
+        pages = list(labels)
+        if title == "Check the papers":
+            text = claims_page(ROOT, text)
+            pages = [page for page in labels if not page.startswith("notebooks")] + [
+                f"{page.split('/')[1].capitalize()}: {label.lower()} <{page}>"
+                for page, label in labels.items()
+                if page.startswith("notebooks")
+            ]
+        if title == "Learn":  # its table has the lessons in columns
+            pages.sort(key=lambda page: (page.startswith("docs"), page))
+        names.append("-".join(re.findall(r"\w+", title.lower())))
+        (source / f"{names[-1]}.md").write_text(f"# {title}\n\n{text}\n{tree(pages)}", "utf-8")
+    return names
+
+
+def tree(pages: list[str], caption: str = "") -> str:
+    options = [":hidden:", f":caption: {caption}"] if caption else [":hidden:"]
+    return "\n".join(["\n```{toctree}", *options, "", *pages, "```\n"])
 
 
 def reference(source: Path) -> list[str]:
@@ -95,13 +100,15 @@ def reference(source: Path) -> list[str]:
         names = re.findall(r"`(.*?)`", cell)
         if not set(names) <= set(hl.__all__):
             continue
-        lines = [subject, "=" * len(subject), "", ".. currentmodule:: hybridlab", ""]
+        title = f"Reference: {subject[0].lower()}{subject[1:]}"
+        lines = [title, "=" * len(title), "", ".. currentmodule:: hl", ""]
         for name in names:
             is_class = isinstance(getattr(hl, name), type)
             lines += [f".. auto{'class' if is_class else 'function'}:: {name}"]
             lines += ["   :members:", ""] if is_class else [""]
-        pages.append("reference/" + "-".join(re.findall(r"\w+", subject.lower())))
-        (source / f"{pages[-1]}.rst").write_text("\n".join(lines), "utf-8")
+        page = "reference/" + "-".join(re.findall(r"\w+", subject.lower()))
+        pages.append(f"{subject} </{page}>")
+        (source / f"{page}.rst").write_text("\n".join(lines), "utf-8")
     return pages
 
 

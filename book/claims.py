@@ -1,4 +1,4 @@
-"""The opening page, for a referee: each claim, with the scorecard's rows that bear on it."""
+"""The page for a referee: each claim, with the scorecard's rows that bear on it."""
 
 import re
 import tomllib
@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pages import figure, papers_number
 
+from hybridlab.compendium.gallery import EDITIONS, scorecard_link
 from hybridlab.compendium.run_record import read_records
 
 RECORDS = {"paper": " (the paper's records)", "bundled": " (stand-ins)", "": ""}
+HOLDS = {"seed": "Holds over seeds", "assumption": "Holds over assumptions"}
 
 
-def opening_page(root: Path) -> str:
+def claims_page(root: Path, notebooks: str) -> str:
     """The words are in `claims.toml`. Every number and verdict is read from the stored results."""
     text = tomllib.loads((root / "book/claims.toml").read_text("utf-8"))
     scores, summary, sections = scorecard(root), [], []
@@ -32,8 +35,8 @@ def opening_page(root: Path) -> str:
             sections += [f"({label})=\n### {claim['title']}", *section(root, claim, rows)]
     if unused:  # a miss must not escape the referee for want of a claim
         raise SystemExit(f"No claim covers {scores.quantity[sorted(unused)].tolist()}")
-    summary = table(["Claim", "Reproduces?", "Seeds", "Assumptions", "Evidence"], summary)
-    return "\n\n".join([text["opening"], summary, text["reading"], *sections]) + "\n"
+    summary = table(["Claim", "Reproduces?", *HOLDS.values(), "Evidence"], summary)
+    return "\n\n".join([text["opening"], summary, text["reading"], notebooks, *sections]) + "\n"
 
 
 def scorecard(root: Path) -> pd.DataFrame:
@@ -74,28 +77,28 @@ def section(root: Path, claim: dict[str, Any], rows: pd.DataFrame) -> Iterator[s
             "Theirs": rows.theirs,
             "Ours": rows.ours,
             "Agrees": rows.agrees.replace("no", "**no**") + ": " + rows.rule,
-            "Seeds": rows.seed.map(count_agreements),
-            "Assumptions": rows.assumption.map(count_agreements),
+            **{heading: rows[varied].map(count_agreements) for varied, heading in HOLDS.items()},
         }
     )
     cells = cells.loc[:, (cells != "").any()]
     yield table(list(cells), cells.to_numpy().tolist())
+    runs = dict.fromkeys(zip(rows.notebook, rows.records, strict=True))
+    links = [f"[{n}{EDITIONS.get(r, '')}](figures/{scorecard_link(n, r)})" for n, r in runs]
+    yield f"These numbers are from {'; '.join(links)}."
     for name in claim.get("tables", ()):
         stored = pd.read_csv(root / f"figures/{name}.csv", dtype=str, keep_default_na=False)
         yield table(list(stored), stored.to_numpy().tolist())
     for name in claim["figures"]:
-        yield figure(root / "figures", name)
+        yield stored_figure(root / "figures", name)
 
 
-def figure(folder: Path, name: str) -> str:
+def stored_figure(folder: Path, name: str) -> str:
     """With the caption that its notebook gave it."""
     path = folder / name
     captions = {
         key: text for run in read_records(path.parent) for key, text in run["figures"].items()
     }
-    number = f"Our Fig. {int(path.name[3:])}. " if re.fullmatch(r"fig\d+", path.name) else ""
-    options = f":figclass: claim-figure\n:alt: {captions[path.name]}"
-    return f"```{{figure}} figures/{name}.png\n{options}\n\n{number}{captions[path.name]}\n```"
+    return figure(f"figures/{name}.png", papers_number(path.name), captions[path.name])
 
 
 def count_agreements(runs: str) -> str:

@@ -25,12 +25,19 @@ pytest.importorskip("myst_nb", reason="it needs the extra `book`")
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 SCREENSHOTS = os.environ.get("HYBRIDLAB_SCREENSHOTS")
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
-KINDS = ("index", "figures/README", "docs/interface", "notebooks/lessons/01_hybrid_simulation")
+KINDS = ("index", "check-the-papers", "notebooks/damper/rths", "notebooks/lessons/02_integrators")
 FAILED_TO_SHOW = """async () => {
     if (window.MathJax) await new Promise(done => MathJax.Hub.Queue(done));
     const failed = ".MathJax_Error, .merror, .noError, .math.nohighlight:not(:has(.MathJax))";
     return [...document.querySelectorAll(failed)].map(each => each.textContent);
 }"""
+# What begins left of its box cannot be scrolled to, and a sentence should not need scrolling.
+CUT_OFF = """() => [...document.querySelectorAll("div.math, .sentences pre")].filter(box => {
+    const formula = box.querySelector(".MathJax .math > span");
+    if (!formula) return box.scrollWidth > box.clientWidth;
+    const start = formula.getBoundingClientRect().left - box.getBoundingClientRect().left;
+    return start < -1 || getComputedStyle(box).overflowX != "auto";
+}).map(box => box.textContent)"""
 # Reading a formula is quick. It is laying it out that takes the time.
 UNREADABLE = """async formulas => {
     await new Promise(done => MathJax.Hub.Queue(done));
@@ -133,16 +140,54 @@ def test_it_holds_every_notebook_page_and_public_name(site):
     wanted = {site / path.relative_to(checkout()).with_suffix(".html") for path in sources}
     assert wanted <= set(pages(site))
     entries = set().union(*map(anchors, site.glob("reference/*")))
-    missing = [name for name in hl.__all__ if f"hybridlab.{name}" not in entries]
+    missing = [name for name in hl.__all__ if f"hl.{name}" not in entries]
     assert sorted(missing) == ["__version__", "units"]
 
 
-def test_the_opening_page_gives_every_published_number_with_its_verdict(site):
+def test_the_referees_page_gives_every_published_number_with_its_verdict(site):
     scores = pd.read_csv(checkout() / "figures/scorecard.csv", dtype=str, keep_default_na=False)
-    rows = [[td.text_content() for td in tr] for tr in parsed(site / "index.html").iter("tr")]
+    page = parsed(site / "check-the-papers.html")
+    rows = [[td.text_content() for td in tr] for tr in page.iter("tr")]
     shown = {(row[1], row[2], row[3].partition(":")[0]) for row in rows if len(row) > 3}
     papers = scores[scores.paper != "studies"]
     assert set(zip(papers.theirs, papers.ours, papers.agrees, strict=True)) <= shown
+
+
+def test_a_claim_and_a_stand_ins_page_link_the_run_on_the_papers_records(site):
+    run = "figures/scorecard.html#damper-rths-with-the-paper-s-own-earthquakes"
+    for page in ("check-the-papers", "notebooks/damper/rths"):
+        assert parsed(site / f"{page}.html").xpath(f"//article//a[contains(@href, '{run}')]")
+
+
+def test_the_sidebar_opens_with_four_ways_in_and_each_page_has_its_own_title(site):
+    links = parsed(site / "index.html").xpath("//nav[contains(@class, 'bd-links')]//a/text()")
+    assert links[:4] == ["Install", "Learn", "Check the papers", "Explore"]
+    assert len(links) < 10
+    titles = [parsed(page).findtext(".//title") for page in pages(site)]
+    assert len(set(titles)) == len(titles)
+
+
+def test_every_picture_has_alt_text_and_opens_at_full_size(site):
+    for page in pages(site):
+        for picture in parsed(page).xpath("//article//img"):
+            assert " " in picture.get("alt"), page
+            assert picture.getparent().get("href") == picture.get("src"), page
+            if "notebooks" in page.parts:
+                assert picture.xpath("ancestor::figure/figcaption"), page
+
+
+def test_no_notebooks_page_asks_to_be_run(site):
+    for page in site.glob("notebooks/*/*.html"):
+        assert "Run All Cells" not in parsed(page).text_content(), page
+    for page in site.glob("notebooks/explore/*.html"):
+        assert parsed(page).xpath("//article//h1/following-sibling::*[1]")[0].tag == "figure"
+
+
+def test_the_manuals_names_link_to_a_reference_with_no_stray_text(site):
+    links = parsed(site / "docs/simulation.html").xpath("//article//a/@href")
+    assert "../reference/buildings.html#hl.shake" in links
+    for page in site.glob("reference/*"):
+        assert re.findall(r"Alias for field|\w \([\w, ]+,\) –", parsed(page).text_content()) == []
 
 
 def test_the_figures_come_in_the_papers_order(site):
@@ -171,10 +216,11 @@ def test_a_page_of_each_kind_shows_whole_on_a_laptop_and_a_phone(site, tab):
     kinds = [min(site.glob("reference/*")), *(site / f"{name}.html" for name in KINDS)]
     wide = []
     for page in pages(site) if SCREENSHOTS else kinds:
-        tab.set_viewport_size(LAPTOP)
+        tab.set_viewport_size(PHONE)
         tab.goto(page.as_uri())
         assert (tab.evaluate(FAILED_TO_SHOW), tab.faults) == ([], []), page
-        for name, size in (("laptop", LAPTOP), ("phone", PHONE)):
+        assert tab.evaluate(CUT_OFF) == [], page
+        for name, size in (("phone", PHONE), ("laptop", LAPTOP)):
             tab.set_viewport_size(size)
             if tab.evaluate("document.documentElement.scrollWidth") > size["width"]:
                 wide.append((page.name, name))
@@ -199,7 +245,9 @@ def test_a_solution_stays_folded_until_it_is_asked_for(site, tab):
     assert box.locator("pre").is_visible()
 
 
-def test_search_finds_a_page(site, tab):
+def test_search_finds_a_name_first_and_a_page_by_its_words(site, tab):
+    tab.goto((site / "search.html").as_uri() + "?q=hl.shake")
+    assert tab.locator("ul.search a").first.get_attribute("href").endswith("#hl.shake")
     tab.goto((site / "search.html").as_uri() + "?q=bristles")
     tab.locator("ul.search a[href*='07_friction']").first.click()
     assert "Friction" in tab.locator("article h1").inner_text()

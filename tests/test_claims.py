@@ -1,4 +1,4 @@
-"""The verdicts of the book's opening page."""
+"""The verdicts of the book's page for a referee."""
 
 import runpy
 
@@ -7,7 +7,9 @@ import pytest
 
 from hybridlab.files import checkout
 
-claims = runpy.run_path(str(checkout() / "book/claims.py"))
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(checkout() / "book")
+    claims = runpy.run_path(str(checkout() / "book/claims.py"))
 
 
 @pytest.mark.parametrize(
