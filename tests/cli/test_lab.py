@@ -93,6 +93,8 @@ def test_a_students_lesson_has_all_the_code_and_no_answer(copies, original):
 def test_the_answer_to_a_prediction_is_folded(copies):
     prose = "\n".join(sources(copies / "student/lessons/03_actuator_delay.ipynb", "markdown"))
     assert re.search(r"</summary>\n\nThe vibration \*grows\*", prose)
+    prose = "\n".join(sources(copies / "student/lessons/09_live_link.ipynb", "markdown"))
+    assert re.search(r"(?s)</summary>\n\nIn this one run[^<]*falls as well[^<]*</details>", prose)
 
 
 @pytest.mark.parametrize("inside", [".", "lessons"])
@@ -105,7 +107,8 @@ def test_a_handed_out_folder_opens_itself_and_stays_a_students(
     (folder / second).unlink()
     (folder / "start.ipynb").unlink()
     monkeypatch.chdir(folder / inside)
-    assert prepare() == folder.resolve()
+    assert prepare() == prepare(Path(folder.name)) == folder.resolve()
+    assert "<summary>Solution" not in (prepare(Path("new")) / second).read_text("utf-8")
     assert not list(tmp_path.rglob("hybridlab-notebooks"))
     assert (folder / first).read_text() == "my answers"
     assert (folder / second).read_bytes() == (copies / "student" / second).read_bytes()

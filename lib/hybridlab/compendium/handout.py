@@ -37,19 +37,22 @@ The control benchmark, and the studies of measured tests, first need `hybridlab 
 """
 FOR_STUDENTS = """
 The lessons have not been run. Run one cell at a time with Shift+Enter, and at each **Predict**
-write down a guess first. Under each exercise is a check, which gives a hint if you are wrong.
+write down a guess first. Each exercise checks your answer, and gives a hint if you are wrong.
 """
 
 
 def prepare(folder: Path | None = None, student: bool = False) -> Path:
     """The folder to work in: a checkout's own notebooks, or a copy with whatever it lacks added.
 
-    A copy that was made for a `student` stays one.
+    A copy that was made for a `student` stays one, and so is any copy that is made inside it.
     """
     originals = bundled("notebooks")
-    here = next(filter(_is_copy, [Path.cwd(), Path.cwd().parent]), None)
-    folder = folder or here or (originals if checkout() and not student else COPY)
+    folder = folder or _copy_around(Path.cwd())
+    folder = folder or (originals if checkout() and not student else COPY)
     folder = folder.expanduser().resolve()
+    around = _copy_around(folder) or folder
+    if around.name == folder.name:  # `--folder handout`, typed inside the handout
+        folder = around
     if student and _mentions(folder, SOLUTION):
         raise InputError(
             f"{folder} has lessons with their solutions, and no file is ever replaced: "
@@ -58,7 +61,7 @@ def prepare(folder: Path | None = None, student: bool = False) -> Path:
     if folder == originals and checkout():
         return folder
     check_writable(folder)
-    student = student or _mentions(folder, STUDENT)
+    student = student or _mentions(around, STUDENT)
     added, different, outdated = 0, 0, []
     for name, content in _contents(student).items():
         if not os.path.lexists(copy := folder / name):
@@ -127,6 +130,10 @@ def _is_copy(folder: Path) -> bool:
     )
 
 
+def _copy_around(folder: Path) -> Path | None:
+    return next(filter(_is_copy, [folder, *folder.parents]), None)
+
+
 def _mentions(folder: Path, text: str) -> bool:
     """Whether the folder's start page or one of its lessons holds this text."""
     paths = filter(Path.is_file, [folder / START, *folder.glob("lessons/**/*.ipynb")])
@@ -146,7 +153,7 @@ def _unlink(cell: dict[str, Any], name: str, copied: Collection[str]) -> None:
 
 
 def _without_answers(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Drop the solutions and every output, and fold the paragraph that answers each prediction."""
+    """Drop the solutions and every output, and fold the answer to each prediction."""
     kept: list[dict[str, Any]] = []
     asked = False
     for cell in cells:
@@ -154,10 +161,12 @@ def _without_answers(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if cell["cell_type"] == "code":
             kept.append(cell | {"outputs": [], "execution_count": None})
         elif SOLUTION not in source:
-            answer, gap, rest = source.partition("\n\n")
-            if asked and not answer.startswith(("#", PREDICT)):
+            # An answer runs on to the next heading or question.
+            answer = re.split(rf"(?m)^(?:#+ |{re.escape(PREDICT)})", source)[0]
+            if asked and answer:
                 summary = "<summary>Run the cell above, then open this</summary>"
-                source = f"<details>{summary}\n\n{answer}\n\n</details>{gap}{rest}"
+                rest = source.removeprefix(answer)
+                source = f"<details>{summary}\n\n{answer.strip()}\n\n</details>\n\n{rest}".strip()
             asked = PREDICT in source
             kept.append(cell | {"source": source.splitlines(keepends=True)})
     return kept
