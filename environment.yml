@@ -7,17 +7,19 @@ dependencies:
   - python>=3.11,<3.14
   - charset-normalizer
   - click>=8.2
+  - cloudpickle
   - filelock>=3.30
   - h5netcdf
   - h5py
   - ipykernel
+  - ipython
   - ipywidgets>=8
   - jax
+  - jinja2
   - joblib>=1.4
-  - jupyter_client
   - jupyterlab>=4
   - lazy-loader
-  - matplotlib-base>=3.8
+  - matplotlib-base>=3.10
   - nbformat
   - numba
   - numpy>=2
@@ -25,7 +27,9 @@ dependencies:
   - optax
   - pandas
   - papermill
+  - pillow
   - pooch
+  - psutil
   - requests
   - scikit-learn>=1.6
   - scipy>=1.15
@@ -40,7 +44,6 @@ dependencies:
   - mypy
   - nbval
   - obspy
-  - psutil
   - pytest
   - pytest-xdist
   - ruff

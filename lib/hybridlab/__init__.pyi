@@ -1,6 +1,7 @@
 # The public names. Type checkers read this file, and `lazy_loader` makes the package from it.
 
 from . import units as units
+from .compendium.comparison import compare as compare
 from .errors import InputError as InputError
 from .errors import SimulationError as SimulationError
 from .experiments.device_tests import Condition as Condition

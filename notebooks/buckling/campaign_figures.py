@@ -28,6 +28,7 @@ class _Plane:
 
     def __init__(self, box: Box) -> None:
         powers = [int(np.floor(np.log10(high / N_MM) + 1e-9)) - 1 for _, high in box.values()]
+        powers = [5 if abs(power - 5) <= 1 else power for power in powers]  # like boxes, one unit
         self.units = N_MM * 10.0 ** np.array(powers)
         self.labels = [f"$K_{i}$ ($10^{{{p}}}$ N·mm/rad)" for i, p in enumerate(powers, start=1)]
         # The grid is finer at soft springs, where the load changes fastest.

@@ -1,4 +1,4 @@
-"""The frame of the real-time hybrid simulation, from the notebook's parameters."""
+"""The paper's frame, from the parameters that its notebooks share."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def frame_design(
     bay_m: float,
     masses_t: Sequence[float],
     gravity_kn: float,
-    damping_percent: float,
+    damping_percent: float = 2.0,
 ) -> FrameDesign:
     """The paper's sections in a frame of these proportions, if it stands under its own weight."""
     require(
@@ -48,6 +48,14 @@ def frame_design(
         )
         hl.Frame(design)
     return design
+
+
+def implausible_frame(design: FrameDesign) -> list[str]:
+    """The frame's parameters, unless it has two storeys and about the journal paper's period."""
+    plausible = (
+        len(design.storey_heights) == 2 and abs(hl.Frame(design).periods[0] / 0.39 - 1) <= 0.25
+    )
+    return [] if plausible else list(FRAME)
 
 
 def first_yield(design: FrameDesign) -> dict[str, float]:

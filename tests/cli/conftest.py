@@ -3,9 +3,8 @@ from unittest.mock import patch
 
 import pytest
 
-from hybridlab.compendium import runner
+from hybridlab.compendium import comparison, runner
 from hybridlab.compendium.in_process import run_cells
-from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE
 
 
 @pytest.fixture
@@ -14,13 +13,14 @@ def no_kernel(monkeypatch):
 
     def execute(jobs):
         for job in jobs:
-            told = {OUT_VARIABLE: str(job.out), CHANGED_VARIABLE: " ".join(job.parameters)}
             cause = None
+            job.file(".json").parent.mkdir(parents=True, exist_ok=True)
             try:
-                with patch.dict(os.environ, told):
+                with patch.dict(os.environ, job.environment()):
                     run_cells(job.notebook.path, job.parameters)
             except AssertionError as error:
                 cause = str(error)
             yield job, 0.0, cause
 
     monkeypatch.setattr(runner, "execute", execute)
+    monkeypatch.setattr(comparison, "execute", execute)

@@ -3,7 +3,9 @@
 import json
 import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from threading import Event, Thread, main_thread
 
 import nbformat
@@ -68,7 +70,18 @@ def stopped(command, folder, stop):
         status = cli.main([*command, "-p", "wait=600"])
     finally:
         ended.set()
-    return status, [kernel for kernel in kernels if kernel.is_running()]
+    return status, list(filter(is_alive, kernels))
+
+
+def is_alive(process):
+    """A killed process takes a moment to end, and is a zombie until the system clears it away."""
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(100):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            time.sleep(0.05)
+        return True
+    return False
 
 
 def test_ctrl_c_while_publishing_lets_it_finish(command, tmp_path, monkeypatch, no_kernel):

@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+from contextlib import chdir
 from hashlib import sha256
 from pathlib import Path
 
@@ -8,10 +10,11 @@ import nbformat
 import pandas as pd
 import pytest
 
-from hybridlab import InputError
+from hybridlab import InputError, read_record
 from hybridlab.cli import main as cli
 from hybridlab.compendium import notebooks, runner
 from hybridlab.compendium.notebooks import assign, find_notebooks, read_notebook, select
+from hybridlab.quantities import MissingOption
 
 NOTEBOOKS = find_notebooks()
 TINY = """\
@@ -81,6 +84,9 @@ assert (open("notes.txt").read(), open(notes).read()) == ("beside", "beside")
 assert (open(name).read(), helper.VALUE, label) == ("the caller's", 7, "v1.a")
 assert os.path.isdir(os.environ["HYBRIDLAB_DATA"])
 warnings.warn("odd")
+%time y = 2
+display({"text/plain": "shown"}, raw=True)
+left_open = open("left.txt", "w"); left_open.write("kept")
 if x > 2: report.figure("rare", None, "")
 """
 
@@ -110,6 +116,10 @@ def test_a_users_notebook_finds_what_is_beside_it_and_takes_any_literal(
     assert pd.read_csv(run / "damper/sound_table.csv")["x"].tolist() == [1.5]
     assert "a notebook of your own, `my {own}.ipynb`" in (run / "README.md").read_text("utf-8")
     assert not (tmp_path / "figures").exists()
+    assert (tmp_path / "work/left.txt").read_text() == "kept"
+    nbformat.validate(executed := nbformat.read(run / "damper/sound.ipynb", 4))
+    assert "pair = (3, 4)" in executed.cells[1].source
+    assert re.search("(?s)Wall time.*shown", str(executed.cells[2].outputs))
     record = json.loads((run / "damper/sound.json").read_bytes())
     assert record["changed"]["name"] == "run_$1.dat"
     assert "diagrams.py" in record["sha256"]
@@ -158,8 +168,12 @@ def test_every_failure_gives_its_cause(tmp_path, capsys):
     causes = {
         "%nonsense 1": "cell [2]: UsageError: Line magic function `%nonsense` not found.",
         "assert x > 5": "cell [2]: AssertionError: in the line `assert x > 5`",
-        "import os; os._exit(3)": "cell [2]: the kernel ended with status 3",
+        "import os; os._exit(3)": "cell [2]: the process ended with status 3",
     }
+    (tmp_path / "bare.txt").write_text("0.1\n-0.2\n" * 100)
+    with pytest.raises(MissingOption) as missing, chdir(tmp_path):
+        read_record("bare.txt")
+    causes["import hybridlab as hl; hl.read_record('bare.txt')"] = str(missing.value)
     for number, code in enumerate(causes):
         write_notebook(tmp_path / f"{number}.ipynb", "x = 1", f'{code}\nReport("studies/{number}")')
     paths = map(str, tmp_path.glob("*.ipynb"))
@@ -251,6 +265,18 @@ def test_values_take_the_type_of_their_default():
         (["-p", "k1_range_Nmm=5"], "takes a list"),
         (["-p", "seed"], "NAME=VALUE"),
         (["damper", "-p", "y_adm_N=1000"], "unknown parameter"),
+        (["--style", "absent.mplstyle"], "cannot read the style"),
+        (["--style", __file__], "is not a Matplotlib style"),
+        (["--vary", "y_adm=1000,1200"], "nearest is 'y_adm_N'"),
+        (["--vary", "y_adm_N=1000,high"], "takes a number"),
+        (["--vary", "y_adm_N=1000,"], "takes a number"),
+        (["--vary", "y_adm_N=1000,1e3"], "different values"),
+        (["--vary", "y_adm_N=1000,1200", "-p", "y_adm_N=900"], "both set and varied"),
+        ([f"--vary={name}=1,2" for name in ("y_adm_N", "bow_mm", "ramp_s")], "two for a grid"),
+        (["campaign", "--vary", "y_adm_N=1000,1200", "--seeds", "9999999999"], "at most 500"),
+        (["--vary", "seed=1,2", "--seeds", "3"], "not both"),
+        (["--seeds", "0"], "at least 1"),
+        (["prototype", "--seeds", "2"], "no parameter seed"),
         (["buckling/fig6"], "nearest is 'buckling/fig06'"),
     ],
 )

@@ -7,10 +7,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 from hybridlab.compendium import report as reporting
+from hybridlab.compendium.job import CHANGED_VARIABLE, OUT_VARIABLE, STYLE_VARIABLE
 from hybridlab.compendium.report import AT_MOST, Report
-from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE, read_csv
+from hybridlab.laboratory.files import read_csv
 
 DEFAULTS = {"load_N": 1200.0, "box": [1, 2], "by_floor": {"1": [2.0]}, "seed": 0}
 
@@ -81,6 +83,33 @@ def test_a_figures_source_is_plain_text_and_fits(notebook, tmp_path, source):
     assert re.sub(r"[\s\\]", "", label.get_text()) == re.sub(r"[\s\\]", "", source)
     assert plt.imread(tmp_path / "damper/fig01.png").shape[:2] == (600, 1200)
     assert (tmp_path / "damper/fig01.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_changed_figure_says_what_was_changed(notebook):
+    for changes, line in (({}, "Emulated"), ({"box": (1, 3.0)}, "Emulated\nChanged: box = [1, 3]")):
+        notebook(**changes).figure("fig01", figure := plt.figure(), "", source="Emulated")
+        assert figure.get_supxlabel() == line
+
+
+def test_a_style_sets_the_look_and_takes_the_evidence_to_the_caption(
+    notebook, tmp_path, monkeypatch
+):
+    (style := tmp_path / "thesis.mplstyle").write_text("font.size: 14\nfigure.figsize: 3.5, 3\n")
+    monkeypatch.setenv(STYLE_VARIABLE, str(style))
+    report = notebook(seed=2)
+    figure, ax = plt.subplots(figsize=(7, 4))
+    for number in range(5):
+        ax.plot([0, number], label=f"The curve of specimen {number}")
+    figure.legend(loc="outside upper center", ncols=5)
+    report.figure("fig01", figure, "Loads.", source="Emulated plate")
+    assert (figure.get_supxlabel(), ax.xaxis.label.get_size()) == ("", 14)
+    assert figure.get_size_inches().tolist() == [3.5, 2]
+    (legend,) = figure.legends
+    assert len(legend.texts) == 5
+    assert legend.get_window_extent().width < figure.bbox.width
+    caption = "Loads. Emulated plate. Changed: seed = 2."
+    assert json.loads((tmp_path / "damper/a.json").read_bytes())["figures"] == {"fig01": caption}
+    assert xr.load_dataset(tmp_path / "damper/fig01.nc").caption == caption
 
 
 def test_an_endless_source_loses_its_middle(notebook):

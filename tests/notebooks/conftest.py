@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from hybridlab.compendium import in_process
-from hybridlab.laboratory.files import OUT_VARIABLE
+from hybridlab.compendium.job import OUT_VARIABLE
 
 NAN = re.compile(r"\b(nan|inf)\b", re.I)
 WARNINGS = (UserWarning, RuntimeWarning)

@@ -9,9 +9,9 @@ import pytest
 import hybridlab as hl
 from comparisons import strongest_shaking
 from hybridlab.compendium.in_process import run_cells
+from hybridlab.compendium.job import OUT_VARIABLE
 from hybridlab.compendium.notebooks import code_cells
 from hybridlab.files import bundled
-from hybridlab.laboratory.files import OUT_VARIABLE
 from hybridlab.twins.network import Network
 from rths_frame import first_yield
 
@@ -211,7 +211,7 @@ def test_a_collapse_in_the_validation_is_drawn_but_not_scored(run_notebook, shor
 def test_one_collapse_leaves_the_other_records_their_errors_but_no_mean(short_record, monkeypatch):
     frame_deformations = hl.frame_deformations
 
-    def the_second_falls(ground, capacity):
+    def the_second_falls(ground, capacity, design):
         return frame_deformations((12 if "b.dat" in ground.title else 1) * ground, capacity)
 
     monkeypatch.setattr(hl, "frame_deformations", the_second_falls)

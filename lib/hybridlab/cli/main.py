@@ -14,7 +14,15 @@ from click import argument, option
 
 from hybridlab.cli.campaign import campaign_command
 from hybridlab.cli.retrain import train_command
-from hybridlab.compendium.notebooks import Notebook, assign, find_notebooks, select
+from hybridlab.compendium.comparison_plan import Plan
+from hybridlab.compendium.notebooks import (
+    Notebook,
+    assign,
+    by_name,
+    find_notebooks,
+    select,
+    split_values,
+)
 from hybridlab.errors import InputError, SimulationError
 from hybridlab.files import checkout
 from hybridlab.laboratory.external import data_folder, external_file, manifest, reason_to_skip
@@ -60,6 +68,14 @@ def command() -> None:
     help="Change a parameter in every chosen notebook that has it.",
 )
 @option(
+    "--vary",
+    multiple=True,
+    metavar="NAME=A,B,C",
+    help="Compare the figures and scores at these values. Given twice, it makes a grid.",
+)
+@option("--seeds", type=int, metavar="N", help="Compare N seeds, for the spread of each score.")
+@option("--style", type=Path, metavar="FILE", help="A Matplotlib style for the figures.")
+@option(
     "--records",
     type=click.Choice(["bundled", "paper"]),
     default="bundled",
@@ -73,7 +89,14 @@ def command() -> None:
 )
 @option("--list", "only_list", is_flag=True, help="Show the notebooks, outputs and parameters.")
 def reproduce(
-    names: Sequence[str], parameter: Sequence[str], records: str, out: Path | None, only_list: bool
+    names: Sequence[str],
+    parameter: Sequence[str],
+    vary: Sequence[str],
+    seeds: int | None,
+    style: Path | None,
+    records: str,
+    out: Path | None,
+    only_list: bool,
 ) -> int:
     """Compute the papers' figures and tables.
 
@@ -84,6 +107,10 @@ def reproduce(
     if records == "paper":
         notebooks = _with_papers_records(notebooks, keep_others=bool(names))
     changes = assign(notebooks, parameter)
+    plan = None
+    if vary or seeds is not None:
+        varied = {name: split_values(text) for name, text in by_name(notebooks, vary).items()}
+        plan = Plan.of(notebooks, names, varied, by_name(notebooks, parameter), seeds, records)
     if only_list:
         for notebook in notebooks:
             print(f"{notebook.name}: {', '.join(notebook.outputs)}")
@@ -96,16 +123,24 @@ def reproduce(
         for file, _ in ORIGINALS.values():
             external_file(f"records/{file}")
 
-    # Papermill's imports make many lasting objects, which the collector would search often.
+    # Imports make many lasting objects, which the collector would search often.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     from hybridlab.compendium import runner
 
+    if plan:
+        from hybridlab.compendium.comparison import run_comparison
+
+        return 1 if run_comparison(plan, style, out).failures else 0
+    if style:
+        from hybridlab.compendium.style import read_style
+
+        read_style(style := style.resolve())
     lacking = {n.name: why for n in notebooks for why in map(reason_to_skip, n.needs) if why}
     failures: dict[str, str] = {}
     if runnable := [notebook for notebook in notebooks if notebook.name not in lacking]:
         print(f"Running {', '.join(notebook.name for notebook in runnable)}", flush=True)
-        folder, failures = runner.reproduce(runnable, changes, out, records)
+        folder, failures = runner.reproduce(runnable, changes, out, records, style)
         if all(notebook.name in failures for notebook in runnable):
             print(f"There are no results. The executed notebooks are in {folder}.", flush=True)
         else:

@@ -26,8 +26,12 @@ def plot_histories(ax: Axes, time: ArrayLike, curves: Curves) -> None:
 
 
 def plot_sigma0(ax: Axes, time: ArrayLike, sigma0: ArrayLike, constant: float) -> None:
-    """The network's σ0 against the constant law's."""
-    ax.plot(time, np.divide(sigma0, KN / MM), **NETWORK)
-    ax.axhline(constant / (KN / MM), **LUGRE)
-    ax.set(xlabel="Time (s)", ylabel=r"$\sigma_0$ (kN/mm)", ylim=(0, None))
+    """The network's σ0 against the constant law's. A brief spike is cut off, and its peak given."""
+    values, level = np.asarray(sigma0) / (KN / MM), constant / (KN / MM)
+    ax.plot(time, values, **NETWORK)
+    ax.axhline(level, **LUGRE)
+    top = max(min(1.05 * values.max(), 1.3 * np.percentile(values, 98)), 1.1 * level)
+    if values.max() > top:
+        ax.set_title(f"Peak {values.max():.3g}", loc="right", fontsize=8, color=NETWORK["color"])
+    ax.set(xlabel="Time (s)", ylabel=r"$\sigma_0$ (kN/mm)", ylim=(0, top))
     ax.margins(x=0)

@@ -4,7 +4,7 @@ import ast
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -50,6 +50,20 @@ class Notebook:
 
     def modules(self) -> dict[str, Path]:
         return imported_files(self.code, self.module_folders)
+
+    def changes(self, texts: Mapping[str, str]) -> dict[str, Any]:
+        """The values of those typed parameters that it has, unless they are its defaults."""
+        own = (key for key in texts if key in self.defaults)
+        values = {key: parse(key, texts[key], self.defaults[key]) for key in own}
+        return {key: value for key, value in values.items() if value != self.defaults[key]}
+
+    def edition(self, records: str, changed: Container[str]) -> dict[str, str]:
+        """The parameter that gives it the paper's own records, if they are asked for and apply."""
+        if records == "bundled" or not self.has_editions:
+            return {}
+        if "records" in changed:
+            raise InputError("give --records or -p records=, not both")
+        return {"records": records}
 
     def anchored(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """The caller's parameters, with each relative path made to mean the same where it works."""
@@ -187,6 +201,12 @@ def find_notebooks(folder: Path | None = None) -> list[Notebook]:
     return sorted(found, key=lambda notebook: (notebook.paper, sorted(notebook.outputs)))
 
 
+def short_name(name: str) -> str:
+    """`buckling/fig06` for `figures/buckling/fig06.png`."""
+    outer = r"^(.*/)?(notebooks|figures)/|\.(ipynb|png|pdf|csv|nc)$|/$"
+    return re.sub(outer, "", Path(name).as_posix())
+
+
 def select(notebooks: Sequence[Notebook], names: Sequence[str]) -> list[Notebook]:
     """The notebooks behind these papers, figures, tables or notebooks; both papers by default.
 
@@ -205,10 +225,7 @@ def select(notebooks: Sequence[Notebook], names: Sequence[str]) -> list[Notebook
             continue
         if path.suffix == ".ipynb" and "/notebooks/" in Path(name).as_posix() and not path.exists():
             raise InputError(f"there is no notebook {name}")
-        short = re.sub(
-            r"^(.*/)?(notebooks|figures)/|\.(ipynb|png|pdf|csv)$|/$", "", Path(name).as_posix()
-        )
-        wanted.add(check_choice("paper, figure or notebook", short, known))
+        wanted.add(check_choice("paper, figure or notebook", short_name(name), known))
     chosen = list(({n.name: n for n in notebooks if aliases[n.name] & wanted} | own).values())
     for output in sorted(
         {output for notebook in [*notebooks, *chosen] for output in notebook.outputs}
@@ -223,22 +240,34 @@ def select(notebooks: Sequence[Notebook], names: Sequence[str]) -> list[Notebook
 
 def assign(notebooks: Sequence[Notebook], settings: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Turn `NAME=VALUE` settings into the changed parameters of each notebook, by its name."""
+    texts = by_name(notebooks, settings)
+    return {notebook.name: notebook.changes(texts) for notebook in notebooks}
+
+
+def by_name(notebooks: Sequence[Notebook], settings: Sequence[str]) -> dict[str, str]:
+    """The text of each `NAME=VALUE`, if one of the notebooks has such a parameter."""
     known = sorted({name for notebook in notebooks for name in notebook.defaults})
-    changes: dict[str, dict[str, Any]] = {notebook.name: {} for notebook in notebooks}
-    seen = set()
+    texts: dict[str, str] = {}
     for setting in settings:
         name, equals, text = (part.strip() for part in setting.partition("="))
         if not equals:
             raise InputError(f"write a parameter as NAME=VALUE, not {setting!r}")
-        if check_choice("parameter", name, known) in seen:
+        if check_choice("parameter", name, known) in texts:
             raise InputError(f"the parameter {name} is given twice")
-        seen.add(name)
-        for notebook in notebooks:
-            if name in notebook.defaults:
-                value = _parse(name, text, notebook.defaults[name])
-                if value != notebook.defaults[name]:
-                    changes[notebook.name][name] = value
-    return changes
+        texts[name] = text
+    return texts
+
+
+def split_values(text: str) -> list[str]:
+    """Part `a,b,c` at each comma that is not in brackets, in quotes or before a file's option."""
+    values, depth = [""], 0
+    for token in re.findall(r"""(?<![^\s,(\[{:])(?:"[^"]*"|'[^']*')|,\s*\w+\s*=|(?s:.)""", text):
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token == "," and depth <= 0:
+            values.append("")
+        else:
+            values[-1] += token
+    return [re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip()) for value in values]
 
 
 def is_json(value: Any) -> bool:
@@ -249,7 +278,7 @@ def is_json(value: Any) -> bool:
         return False
 
 
-def _parse(name: str, text: str, default: Any) -> Any:
+def parse(name: str, text: str, default: Any) -> Any:
     """Read `text` as a value of the default's type. In place of None, any value will do."""
     if isinstance(default, str):
         return text

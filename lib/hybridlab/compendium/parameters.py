@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
@@ -10,8 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+import hybridlab as hl
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError, check_choice, check_count, check_number, check_positive
+from hybridlab.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    check_positive,
+    naming,
+)
 from hybridlab.units import N_MM
 
 # A range takes a parameter's name and value, and raises an InputError that starts from the name.
@@ -99,6 +108,18 @@ def _name_or_file(name: str, value: Any) -> None:
         raise InputError(f"{name} must be one name or file, in quotes, not {value!r}")
 
 
+def _record(name: str, value: Any) -> None:
+    _name_or_file(name, value)
+    with naming(name), warnings.catch_warnings(action="ignore"):  # the notebook's reading warns
+        hl.load_record(value)
+
+
+def _weights(name: str, value: Any) -> None:
+    _name_or_file(name, value)
+    with naming(name):
+        hl.load_network(value)
+
+
 def _workers(name: str, value: Any) -> None:
     if check_count(name, value, -1) == 0:
         raise InputError(f"{name} must be 1 or more, or -1 for all cores, not 0")
@@ -113,6 +134,7 @@ SHARED: dict[str, Range] = {
     "seeds": Whole(1),
     "workers": _workers,
     # The plate. The limits of its ramp and its bow are those of `plate_test`.
+    **dict.fromkeys(("modulus_MPa", "length_mm", "width_mm", "thickness_mm"), POSITIVE),
     "y_adm_N": POSITIVE,
     "k1_range_Nmm": Interval(POSITIVE),
     "k2_range_Nmm": Interval(POSITIVE),
@@ -123,8 +145,8 @@ SHARED: dict[str, Range] = {
     "scatter_percent": Number(0, 20),
     # Ground motions
     "records": OneOf("bundled", "paper"),
-    "record": NAME_OR_FILE,
-    "validation": ListOf(NAME_OR_FILE),
+    "record": _record,
+    "validation": ListOf(_record),
     "component": OneOf(1, 2),
     "intensity": POSITIVE,
     "intensities": ListOf(POSITIVE, distinct=True),
@@ -134,7 +156,7 @@ SHARED: dict[str, Range] = {
     # The damper, its network and the frame
     "capacity_kN": POSITIVE,
     "window": OneOf("whole", "strong"),
-    "weights": NAME_OR_FILE,
+    "weights": _weights,
     "epochs": Whole(1),
     "storeys": Whole(1),
     "bays": Whole(1),
@@ -146,7 +168,7 @@ SHARED: dict[str, Range] = {
 def check_parameters(variables: Mapping[str, Any], shared: str = "", /, **own: Range) -> None:
     """Refuse, by name and before the long work, a parameter that is outside its range.
 
-    `variables` is the notebook's `globals()`, so it is all one whether Papermill or a reader set
+    `variables` is the notebook's `globals()`, so it is all one whether the runner or a reader set
     them. `shared` names those whose ranges are in `SHARED`, and the others bring their own.
 
     Examples

@@ -9,16 +9,28 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import Image, display
+from joblib import Memory
 from matplotlib.figure import Figure
 
 from hybridlab.arrays import Evidence
+from hybridlab.compendium.figure_files import fit_to_style, save_figure
+from hybridlab.compendium.job import (
+    CHANGED_VARIABLE,
+    OUT_VARIABLE,
+    SHARED_VARIABLE,
+    SHOWN_VARIABLE,
+    STYLE_VARIABLE,
+)
+from hybridlab.compendium.labels import settings
 from hybridlab.compendium.style import as_text, use_style
 from hybridlab.errors import InputError, check_choice
-from hybridlab.files import atomic_write, bundled
-from hybridlab.laboratory.files import CHANGED_VARIABLE, OUT_VARIABLE, write_csv
+from hybridlab.files import bundled
+from hybridlab.laboratory.files import write_csv
 
 # Other values of these still make the paper's case: it states no seed, and its records are either.
 FREE = ("seed", "records")
@@ -58,13 +70,16 @@ class Report:
     ----------
     changed
         The notebook's parameters that differ from those of the reference run, by name. They are
-        read from its own variables, so it is all one whether Papermill or a reader set them.
+        read from its own variables, so it is all one whether the runner or a reader set them.
     """
 
     def __init__(self, name: str) -> None:
-        use_style()
+        self._style = Path(style) if (style := os.environ.get(STYLE_VARIABLE)) else None
+        use_style(self._style)
         out = os.environ.get(OUT_VARIABLE)
         self._path = Path(out, f"{name}.json") if out else None
+        self._shown = os.environ.get(SHOWN_VARIABLE)
+        self._values: dict[str, Any] = {"tables": {}, "scores": {}}  # unrounded, for a comparison
         self._content: dict[str, Any] = {"figures": {}, "tables": {}, "scores": []}
         variables = sys._getframe(1).f_globals
         reference = _reference_run(name, variables.get("records") == "paper")
@@ -81,21 +96,41 @@ class Report:
         """Whether these parameters, or all but the seed and the records' edition, are unchanged."""
         return not any(key in parameters if parameters else key not in FREE for key in self.changed)
 
-    def figure(self, name: str, figure: Figure, caption: str, *, source: str = "") -> None:
-        """Show a figure. `source` is printed on it: the kind of evidence, and any record."""
-        if source:
-            _print_source(figure, source)
-        if self._path:
-            _save_figure(figure, self._path.with_name(name))
-        self._content["figures"][name] = caption
-        self._save()
-        if self._path and "inline" in plt.get_backend():  # show the file, and draw no third time
-            from IPython.display import Image, display
+    def once(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """The function, but with its results shared among the runs of a comparison.
 
-            plt.close(figure)
+        They must depend on nothing but its arguments, and be fit for `pickle`.
+        """
+        return Memory(os.environ.get(SHARED_VARIABLE), verbose=0).cache(function)
+
+    def figure(self, name: str, figure: Figure, caption: str, *, source: str = "") -> None:
+        """Show a figure, and save it with its numbers.
+
+        `source` is the kind of evidence, and any record. It is printed on the figure with any
+        parameters that were changed; under a user's style, both go to the caption.
+        """
+        lines = [source] * bool(source) + [f"Changed: {settings(self.changed)}"] * bool(
+            self.changed
+        )
+        whole = " ".join([caption, *(f"{line.rstrip('.')}." for line in lines)])
+        if self._style:
+            fit_to_style(figure)
+        elif lines:
+            _print_source(figure, "\n".join(lines))
+        self._content["figures"][name] = whole if self._style else caption
+        self._save()
+        if not self._path:
+            return plt.show()
+        stem = self._path.with_name(name)
+        if self._shown is None:
+            save_figure(figure, stem, whole)
+        plt.close(figure)
+        if self._shown is None:  # show the file, and draw no third time
             width = round(figure.get_figwidth() * figure.dpi)
-            display(Image(filename=self._path.with_name(f"{name}.png"), width=width))
-        plt.show()
+            display(Image(filename=f"{stem}.png", width=width))
+        elif {name, "*"} & set(self._shown.split()):  # it is drawn once its neighbours are known
+            look = {key: plt.rcParams[key] for key in plt.rcParams if key != "backend"}
+            Path(f"{stem}.figure").write_bytes(cloudpickle.dumps((figure, look, whole)))
 
     def table(self, name: str, table: pd.DataFrame, caption: str, digits: int | None = 2) -> None:
         """Print a table to `digits` decimals, or with None only save it, as in `score`."""
@@ -104,7 +139,7 @@ class Report:
         if self._path:
             cells = table.round(max(3, digits or 0)).astype(str).mask(missing, "")
             write_csv(self._path.with_name(f"{name}.csv"), [list(table.columns), *cells.to_numpy()])
-        self._content["tables"][name] = caption
+        self._content["tables"][name], self._values["tables"][name] = caption, table
         self._save()
         if digits is not None:
             if self.changed:
@@ -151,6 +186,7 @@ class Report:
             "note": note,
         }
         self._content["scores"].append(row)
+        self._values["scores"][quantity] = row | {"value": ours if found else math.nan}
         self._save()
         if digits is not None or self.changed:
             beside = f", reference run {row['reference']}" if row["reference"] else ""
@@ -163,8 +199,10 @@ class Report:
 
     def _save(self) -> None:
         if self._path:
-            with atomic_write(self._path) as draft:
-                draft.write_text(json.dumps(self._content), encoding="utf-8")
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.write_text(json.dumps(self._content), encoding="utf-8")
+            if self._shown is not None:
+                self._path.with_suffix(".values").write_bytes(cloudpickle.dumps(self._values))
 
 
 def _same(value: Any, stored: Any) -> bool:
@@ -186,23 +224,6 @@ def _print_source(figure: Figure, source: str) -> None:
         label.set_text(as_text("\n".join(wrapped)))
         overflow = label.get_window_extent().width / (0.97 * figure.bbox.width)
         width = int(width / overflow) if overflow > 1 else 0
-
-
-def _save_figure(figure: Figure, stem: Path) -> None:
-    """As PNG and PDF, from one layout: working it out costs as much as drawing the figure."""
-    engine, dpi = figure.get_layout_engine(), figure.dpi
-    if engine:
-        figure.dpi = plt.rcParams["savefig.dpi"] if plt.rcParams["savefig.dpi"] != "figure" else dpi
-        engine.execute(figure)
-    with plt.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False}):
-        figure.set_layout_engine(None)
-        # Without a date, the same figure is the same file.
-        for suffix, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
-            with atomic_write(f"{stem}.{suffix}") as draft:
-                figure.savefig(draft, metadata=metadata)
-    figure.dpi = dpi
-    if engine:
-        figure.set_layout_engine(engine)
 
 
 def _reference_run(name: str, papers_records: bool) -> dict[str, Any]:

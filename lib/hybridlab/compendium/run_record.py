@@ -5,11 +5,13 @@ import json
 import os
 import platform
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from hybridlab.compendium.notebooks import Notebook, is_json, path_in, texts
+from hybridlab.compendium.job import Job
+from hybridlab.compendium.notebooks import is_json, path_in, texts
 from hybridlab.files import bundled
 from hybridlab.laboratory.external import data_folder, manifest
 from hybridlab.laboratory.files import sha256
@@ -19,23 +21,23 @@ FORMAT = {"format": "hybridlab run record", "version": VERSIONS["run record"]}
 PACKAGES = ("hybridlab", "numpy", "scipy", "scikit-learn", "numba", "jax", "matplotlib", "xarray")
 
 
-def describe(
-    notebook: Notebook, changed: dict[str, Any], edition: dict[str, str]
-) -> dict[str, Any]:
+def describe(job: Job, changed: dict[str, Any]) -> dict[str, Any]:
     """The versions, parameters, seeds and inputs of a run that is about to start."""
-    parameters = notebook.defaults | changed | edition
+    notebook = job.notebook
+    parameters = notebook.defaults | job.parameters
     sources = (*notebook.needs, *(["records"] if parameters.get("records") == "paper" else []))
     files = {e.file: data_folder() / e.file for e in manifest() if e.source in sources}
-    files |= notebook.modules()
+    files |= notebook.modules() | ({job.style.name: job.style} if job.style else {})
     for key, value in parameters.items():
         folder = Path() if key in changed else notebook.workplace
         files |= {name: folder / os.path.expanduser(name) for name in map(path_in, texts(value))}
     return FORMAT | {
         "notebook": notebook.name,
         **({"own_copy": notebook.path.name} if notebook.own else {}),
+        **({"style": job.style.name} if job.style else {}),
         "parameters": {k: v if is_json(v) else repr(v) for k, v in parameters.items()},
         "changed": changed,
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "versions": _versions(),
         "sha256": {"code": hashlib.sha256(notebook.code.encode()).hexdigest()} | _checksums(files),
     }
 
@@ -63,6 +65,11 @@ def read_records(folder: Path) -> list[dict[str, Any]]:
             check_version(path, "run record", record.get("version"))
             found.append(record)
     return found
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 
 
 def _checksums(files: dict[str, Path]) -> dict[str, str]:

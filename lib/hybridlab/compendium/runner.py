@@ -17,8 +17,9 @@ from typing import Any
 from filelock import FileLock
 from tqdm import tqdm
 
-from hybridlab.compendium.execution import Job, execute
+from hybridlab.compendium.execution import execute
 from hybridlab.compendium.gallery import EDITION_FOLDERS, FILES, check_gallery, write_gallery
+from hybridlab.compendium.job import Job
 from hybridlab.compendium.notebooks import Notebook
 from hybridlab.compendium.run_record import complete, describe
 from hybridlab.errors import InputError, printable
@@ -31,6 +32,7 @@ def reproduce(
     changes: dict[str, dict[str, Any]],
     out: Path | None = None,
     edition: str = "bundled",
+    style: Path | None = None,
 ) -> tuple[Path, dict[str, str]]:
     """Run the notebooks; return the folder of the results, and a sentence on each failure.
 
@@ -38,34 +40,30 @@ def reproduce(
     folder. Any other goes to `out`, or to a new folder under `runs`. The `"paper"` edition of the
     records makes results of its own, in a subfolder beside those of the bundled one.
     """
-    reference = ((checkout() or Path.cwd()) / "figures").resolve()
-    changed = any(changes.values()) or any(notebook.own for notebook in notebooks)
-    if out and changed and out.resolve().is_relative_to(reference):
-        raise InputError(f"{out} holds the reference figures; give changed runs another --out")
-    check_writable(out or reference.parent)
+    changed = bool(style) or any(changes.values()) or any(notebook.own for notebook in notebooks)
+    check_place(out, changed)
     if out or not changed:
-        check_gallery(out or reference)
-    editions = [n.name for n in notebooks if n.has_editions and edition != "bundled"]
-    if any("records" in changes[name] for name in editions):
-        raise InputError("give --records or -p records=, not both")
+        check_gallery(out or _reference())
+    records = {n.name: n.edition(edition, changes[n.name]) for n in notebooks}
 
     failures = {}
-    records = {n.name: {"records": edition} if n.name in editions else {} for n in notebooks}
-    descriptions = {n.name: describe(n, changes[n.name], records[n.name]) for n in notebooks}
-    with _on_signals(signal.default_int_handler), TemporaryDirectory(prefix="hybridlab-") as folder:
-        jobs = [Job(n, changes[n.name] | records[n.name], Path(folder)) for n in notebooks]
+    with scratch_folder() as folder:
+        jobs = [Job(n, changes[n.name] | records[n.name], folder, style) for n in notebooks]
+        descriptions = {
+            job.notebook.name: describe(job, changes[job.notebook.name]) for job in jobs
+        }
         files: dict[Path, Path] = {}  # each result, by its path within the folder
         bar = tqdm(total=len(jobs), unit="notebook", disable=None, leave=False)
-        with bar, closing(execute(jobs)) as finished:
+        with bar, closing(execute(jobs[::-1])) as finished:  # the later ones take longest
             for count, (job, seconds, cause) in enumerate(finished, start=1):
                 notebook, name, executed = job.notebook, job.notebook.name, job.file(".ipynb")
-                warnings = _warnings(executed)
+                warnings = warnings_of(job)
                 if cause:  # only the executed notebook is kept, for its traceback
                     failures[name], made = f"{name} failed: {printable(cause)}", []
                 else:
-                    made = _results(job, descriptions[name])
+                    made = results(job, descriptions[name])
                     warnings += [f"it did not make {each}" for each in _missing(notebook, made)]
-                place = Path(notebook.paper, EDITION_FOLDERS[edition] if name in editions else "")
+                place = Path(notebook.paper, EDITION_FOLDERS[edition] if records[name] else "")
                 files |= {place / file.name: file for file in [executed, *made] if file.exists()}
                 outcome = "FAILED after" if cause else "done in"
                 bar.update()
@@ -74,18 +72,44 @@ def reproduce(
                     bar.write(f"hybridlab: {name} warns: {printable(warning)}", sys.stderr)
                 sys.stdout.flush()
 
-        if out is None or out.resolve() == reference:
-            out = _new_run_folder(reference) if changed or failures else reference
+        if out is None or out.resolve() == _reference():
+            out = None if changed or failures else _reference()
+        out, unwritten = publish(files, out)
+    return out, failures | unwritten
+
+
+def _reference() -> Path:
+    return ((checkout() or Path.cwd()) / "figures").resolve()
+
+
+def check_place(out: Path | None, changed: bool) -> None:
+    """Refuse, before the long work, a folder that could not take the results."""
+    if out and changed and out.resolve().is_relative_to(_reference()):
+        raise InputError(f"{out} holds the reference figures; give changed runs another --out")
+    check_writable(out or _reference().parent)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Where the notebooks work. It goes at the end, also after Ctrl-C or `kill`."""
+    with _on_signals(signal.default_int_handler), TemporaryDirectory(prefix="hybridlab-") as folder:
+        yield Path(folder)
+
+
+def publish(
+    files: dict[Path, Path], out: Path | None, gallery: bool = True
+) -> tuple[Path, dict[str, str]]:
+    """Move the results to `out`, or else to a new folder; return it, and any failure with `out`."""
+    try:
+        _publish(files, out := out or _new_run_folder(), gallery)
+    except OSError as error:  # such as a PDF that a viewer holds open
+        cause = f"cannot write {error.filename2 or error.filename or out}: {error.strerror}"
         try:
-            _publish(files, out)
-        except OSError as error:  # such as a PDF that a viewer holds open
-            cause = f"cannot write {error.filename2 or error.filename or out}: {error.strerror}"
-            failures[str(out)] = f"{cause}. So {out} is left as it was"
-            try:
-                _publish(files, out := _new_run_folder(reference))
-            except OSError:
-                raise InputError(f"{cause}. Nothing was written") from None
-    return out, failures
+            _publish(files, other := _new_run_folder(), gallery)
+        except OSError:
+            raise InputError(f"{cause}. Nothing was written") from None
+        return other, {str(out): f"{cause}. So {out} is left as it was"}
+    return out, {}
 
 
 @contextmanager
@@ -100,22 +124,22 @@ def _on_signals(handler: Any) -> Iterator[None]:
             signal.signal(stop, old)
 
 
-def _new_run_folder(reference: Path) -> Path:
-    runs = reference.with_name("runs")
+def _new_run_folder() -> Path:
+    runs = _reference().with_name("runs")
     runs.mkdir(exist_ok=True)
     return Path(mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=runs))
 
 
-def _results(job: Job, description: dict[str, Any]) -> list[Path]:
+def results(job: Job, description: dict[str, Any]) -> list[Path]:
     """The figures and tables that a notebook's Report saved, and their completed record."""
     path, reads = job.file(".json"), job.file(".reads")
     if not path.exists():
         return []
     reads.touch()
     record = complete(path, description, reads.read_text("utf-8").splitlines())
-    names = [f"{name}.{suffix}" for name in record["figures"] for suffix in ("png", "pdf")]
+    names = [f"{name}.{suffix}" for name in record["figures"] for suffix in ("png", "pdf", "nc")]
     names += [f"{name}.csv" for name in record["tables"]]
-    return [*map(path.with_name, names), path]
+    return [*filter(Path.exists, map(path.with_name, names)), path]
 
 
 def _missing(notebook: Notebook, made: Sequence[Path]) -> list[str]:
@@ -124,10 +148,10 @@ def _missing(notebook: Notebook, made: Sequence[Path]) -> list[str]:
     return [output for output in notebook.outputs if output not in names]
 
 
-def _warnings(executed: Path) -> list[str]:
+def warnings_of(job: Job) -> list[str]:
     """Such as that of a record in the wrong units, which nobody would open the notebook to see."""
     try:
-        cells = json.loads(executed.read_bytes())["cells"]
+        cells = json.loads(job.file(".ipynb").read_bytes())["cells"]
     except (OSError, ValueError):  # it died before it could save
         return []
     outputs = [output for cell in cells for output in cell.get("outputs", ())]
@@ -136,7 +160,7 @@ def _warnings(executed: Path) -> list[str]:
     return found if len(found) <= 10 else [*found[:9], f"{len(found) - 9} more are in the notebook"]
 
 
-def _publish(files: dict[Path, Path], out: Path) -> None:
+def _publish(files: dict[Path, Path], out: Path, gallery: bool) -> None:
     """Put all the files and their gallery in `out`, or leave it as it was."""
     out.mkdir(exist_ok=True)
     # Neither another run nor Ctrl-C may leave one run's figures beside another's record.
@@ -156,7 +180,8 @@ def _publish(files: dict[Path, Path], out: Path) -> None:
         for name, file in files.items():
             with atomic_write(out / name) as draft:
                 shutil.copyfile(file, draft)
-        write_gallery(out)
+        if gallery:
+            write_gallery(out)
         undo.pop_all()
 
 

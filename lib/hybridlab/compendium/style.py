@@ -1,9 +1,13 @@
 """One look for every figure."""
 
+import logging
+from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import xarray as xr
+
+from hybridlab.errors import InputError
 
 Style = dict[str, Any]
 
@@ -31,29 +35,55 @@ def as_text(name: str) -> str:
     return name.replace("$", r"\$")
 
 
-def use_style() -> None:
+def look(own: Path | None = None) -> Any:
+    """Matplotlib's settings for print, under those of a user's `own` style file."""
+    ours = {
+        "font.family": "STIXGeneral",  # comes with matplotlib
+        "mathtext.fontset": "stix",
+        "font.size": 9.5,
+        "axes.titlesize": 9.5,
+        "axes.titlelocation": "left",
+        "axes.linewidth": 0.6,
+        "axes.prop_cycle": f"cycler(color={[BLUE, RED, GREEN, ORANGE, SKY, PURPLE]})",
+        "lines.linewidth": 1.1,
+        "xtick.direction": "in",
+        "ytick.direction": "in",
+        "xtick.top": True,
+        "ytick.right": True,
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+        "figure.figsize": (WIDTH, 3.0),
+        "figure.dpi": 110,
+        "figure.constrained_layout.use": True,
+        "savefig.dpi": 300,
+        "pdf.fonttype": 42,
+    }
+    return ours | (read_style(own) if own else {})
+
+
+def read_style(path: Path) -> dict[str, Any]:
+    """The settings of a style file. Matplotlib itself would only log a line that it cannot use."""
+
+    def refuse(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            raise ValueError(record.getMessage().strip().splitlines()[0])
+        return True
+
+    logger = logging.getLogger("matplotlib")
+    logger.addFilter(refuse)
+    try:
+        settings = dict(mpl.rc_params_from_file(path, use_default_template=False))
+    except OSError as error:
+        raise InputError(f"cannot read the style {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not a Matplotlib style: {error}") from None
+    finally:
+        logger.removeFilter(refuse)
+    settings.pop("backend", None)
+    return {"savefig.bbox": "tight"} | settings  # so that a larger font cuts nothing off
+
+
+def use_style(own: Path | None = None) -> None:
     """Set matplotlib for print, and xarray for text, which nbval can compare."""
     xr.set_options(display_style="text")
-    mpl.rcParams.update(
-        {
-            "font.family": "STIXGeneral",  # comes with matplotlib
-            "mathtext.fontset": "stix",
-            "font.size": 9.5,
-            "axes.titlesize": 9.5,
-            "axes.titlelocation": "left",
-            "axes.linewidth": 0.6,
-            "axes.prop_cycle": f"cycler(color={[BLUE, RED, GREEN, ORANGE, SKY, PURPLE]})",
-            "lines.linewidth": 1.1,
-            "xtick.direction": "in",
-            "ytick.direction": "in",
-            "xtick.top": True,
-            "ytick.right": True,
-            "legend.frameon": False,
-            "legend.fontsize": 9,
-            "figure.figsize": (WIDTH, 3.0),
-            "figure.dpi": 110,
-            "figure.constrained_layout.use": True,
-            "savefig.dpi": 300,
-            "pdf.fonttype": 42,
-        }
-    )
+    mpl.rcParams.update(look(own))

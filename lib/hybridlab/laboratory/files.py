@@ -12,8 +12,6 @@ from pathlib import Path
 from hybridlab.errors import InputError
 from hybridlab.files import atomic_write
 
-OUT_VARIABLE = "HYBRIDLAB_OUT"  # tells a notebook's Report where to save
-CHANGED_VARIABLE = "HYBRIDLAB_CHANGED"  # tells it which parameters the runner has set
 # Text that a spreadsheet would run or alter, such as =A1, 1/2 or 007, perhaps already guarded.
 _AT_RISK = re.compile(r"(?is)'*\s*([=+\-@\t\r#].*|[$(]?[\d.,][\d\s.,:/%e+\-)]*|true|false)")
 _PLAIN_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d+)?(e[+-]\d+)?")
