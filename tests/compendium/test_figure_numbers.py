@@ -24,7 +24,7 @@ def test_curves_take_names_and_units_from_the_legend_and_the_shared_axes():
     top.set(title="(a) Force", ylabel="Force [kN]")
     bottom.set(title="(b) Spring", xlabel="Time (s)", ylabel="$K_1$ ($10^{5}$ N·mm/rad)")
     numbers = saved(figure)
-    assert {name: each.units for name, each in numbers.variables.items()} == {
+    assert {name: each.attrs["units"] for name, each in numbers.variables.items()} == {
         **{"a_ocp_nn": "kN", "a_ocp_nn_x": "s", "a_limit": "kN"},
         **{"b_ocp_nn": "1e5 N·mm/rad", "b_ocp_nn_x": "s"},
     }

@@ -165,3 +165,11 @@ def test_a_pinned_plate_with_a_bow_of_half_its_thickness_still_has_a_plateau():
     reached = float(test["u4"][-1])
     expected = exact_load(0, 0) * reached / (1e-3 + reached)
     assert float(test["critical_load"]) == pytest.approx(expected, rel=0.003)
+
+
+@pytest.mark.parametrize("settings", [{"seed": None}, {"seed": 3, "bow": 2e-3, "noise": 2.0}])
+def test_the_compiled_loop_gives_what_the_plain_one_does(settings):
+    fast = hl.plate_test(40, 900, **settings)
+    plain = hl.plate_test(40, 900, integrator=hl.MKRAlpha(0.5), **settings)
+    xr.testing.assert_allclose(fast, plain, rtol=1e-9, atol=1e-12)
+    assert fast.attrs == pytest.approx(plain.attrs)

@@ -195,6 +195,7 @@ def _files(plan: Plan, outcome: Outcome) -> dict[Path, Path]:
     made: Sequence[Path] = [job.file(".ipynb")] if outcome.cause or run.shown else []
     if run.shown and not outcome.cause:
         made = [*made, *runner.results(job, describe(job, run.changed))]
-    numbers = "-".join(str(index + 1) for index in run.place.values())
-    folder = Path(f"{numbers}-{identifier(settings(run.values))}", run.notebook.paper)
+    values = {k: v for k, v in run.values.items() if k in plan.varied or not run.shown} or run.values
+    numbers = "-".join(str(run.place[name] + 1) for name in values)  # names may be alike
+    folder = Path(f"{numbers}-{identifier(settings(values))}", run.notebook.paper)
     return {folder / file.name: file for file in made if file.exists()}

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -64,27 +65,35 @@ def _items(
 ) -> Iterator[dict[str, Any]]:
     """Each figure and table, with a cell for each case. The first parameter runs along a row."""
     shown = sorted(shown, key=lambda each: [each.run.place[name] for name in varied[::-1]])
-    paths = [each.job.file(".json") for each in shown if not each.cause]
-    records = [json.loads(path.read_bytes()) for path in paths if path.exists()]
+    records = [
+        json.loads(path.read_bytes()) if path.exists() and not each.cause else {}
+        for each in shown
+        for path in [each.job.file(".json")]
+    ]
     for kind in ("figures", "tables"):
-        for name in dict.fromkeys(name for record in records for name in record[kind]):
-            captions = [record[kind][name] for record in records if name in record[kind]]
-            cells = []
-            for each in shown:
-                png = each.job.file(".json").with_name(f"{name}.png")
-                cell: dict[str, Any] = {"case": _case(each, varied), "cause": each.cause}
-                if kind == "figures" and png.exists():
-                    cell["picture"] = _picture(png, 1000)
-                elif kind == "tables" and name in each.tables:
-                    cell["table"] = (
-                        each.tables[name].astype(object).map(_number, "ignore").fillna("")
-                    )
-                files = [png.with_suffix(suffix) for suffix in (".png", ".pdf", ".nc", ".csv")]
-                cell["links"] = {file.suffix[1:]: links[file] for file in files if file in links}
-                cells.append(cell)
+        for name in dict.fromkeys(name for record in records for name in record.get(kind, ())):
+            captions = [record.get(kind, {}).get(name, "") for record in records]
+            cells = [
+                _made(each, name, links) | {"case": _case(each, varied), "caption": caption}
+                for each, caption in zip(shown, captions, strict=True)
+            ]
+            common = set(filter(None, captions))
             if any("picture" in cell or "table" in cell for cell in cells):
-                caption = captions[0] if len(set(captions)) == 1 else ""
-                yield {"name": name, "kind": kind, "caption": caption, "cells": cells}
+                caption = common.pop() if len(common) == 1 else ""
+                title = re.sub(r"^fig0?(\d)", r"Fig. \1", re.sub(r"^table0?(\d)", r"Table \1", name))
+                yield {"name": title, "kind": kind, "caption": caption, "cells": cells}
+
+
+def _made(outcome: Outcome, name: str, links: Mapping[Path, str]) -> dict[str, Any]:
+    """A run's figure or table of this name, and the links to its files."""
+    png = outcome.job.file(".json").with_name(f"{name}.png")
+    files = [png.with_suffix(suffix) for suffix in (".png", ".pdf", ".nc", ".csv")]
+    cell: dict[str, Any] = {"links": {f.suffix[1:]: links[f] for f in files if f in links}}
+    if png.exists():
+        cell["picture"] = _picture(png, 1000)
+    elif name in outcome.tables:
+        cell["table"] = outcome.tables[name].astype(object).map(_number, "ignore").fillna("")
+    return cell | {"cause": outcome.cause}
 
 
 def _cells(
@@ -100,8 +109,10 @@ def _cells(
         text, basis = "failed" if failed == len(own) else "none", ""
         if len(values):
             text = _number(values.mean())
-        if len(values) > 1:
-            text += f" ± {_number(float(f'{values.std(ddof=1):.2g}') * (np.ptp(values) > 0))}"
+        if len(values) > 1 and not np.ptp(values):
+            basis = f"the same for {len(values)} seeds"
+        elif len(values) > 1:
+            text += f" ± {_number(float(f'{values.std(ddof=1):.2g}'))}"
             ends = f"{_number(min(values))} to {_number(max(values))}"
             basis = f"mean of {len(values)} seeds, from {ends}"
         if len(own) > len(values) > 0:

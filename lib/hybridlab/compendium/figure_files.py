@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from xarray.backends import ScipyDataStore
 
 from hybridlab.compendium.figure_numbers import data_axes, figure_numbers
 from hybridlab.compendium.style import WIDTH
@@ -44,5 +45,6 @@ def save_figure(figure: Figure, stem: Path, caption: str) -> None:
         figure.set_layout_engine(engine)
     if numbers := figure_numbers(figure):
         numbers.attrs["caption"] = caption.encode(errors="backslashreplace").decode()
-        with atomic_write(f"{stem}.nc") as draft:
-            numbers.to_netcdf(draft, engine="scipy")  # the classic form, which is quick to write
+        # The classic form is quick to write, and `to_netcdf` would load any Dask that is there.
+        with atomic_write(f"{stem}.nc") as draft, ScipyDataStore(str(draft), "w") as store:
+            numbers.dump_to_store(store)

@@ -109,14 +109,14 @@ class Report:
         `source` is the kind of evidence, and any record. It is printed on the figure with any
         parameters that were changed; under a user's style, both go to the caption.
         """
-        lines = [source] * bool(source) + [f"Changed: {settings(self.changed)}"] * bool(
+        lines = [source.rstrip(".") if self.changed else source] * bool(source) + [f"Changed: {settings(self.changed)}"] * bool(
             self.changed
         )
         whole = " ".join([caption, *(f"{line.rstrip('.')}." for line in lines)])
         if self._style:
             fit_to_style(figure)
         elif lines:
-            _print_source(figure, "\n".join(lines))
+            _print_source(figure, ". ".join(lines))
         self._content["figures"][name] = whole if self._style else caption
         self._save()
         if not self._path:

@@ -10,6 +10,7 @@ from scipy.interpolate import RectBivariateSpline
 
 from hybridlab.arrays import Array, labelled, provenance
 from hybridlab.errors import InputError, check_number, check_positive, warn
+from hybridlab.experiments.plate_loop import fast_loop
 from hybridlab.mechanics.buckling import SPECIMEN, Plate, exact_load
 from hybridlab.rigs.plate import BOW, SCATTER, SENSOR_NOISE, PlateRig
 from hybridlab.simulation.coordinator import simulate
@@ -109,7 +110,8 @@ def plate_test(
         Part("springs", Springs(np.diag([k1, k2])), np.eye(2, 3)),
         Part("plate", rig, np.eye(3)),
     ]
-    run = simulate(model, parts, np.outer(ramp, [0, 0, -1]), dt, integrator)
+    fast = None if integrator else partial(fast_loop, np.array([k1, k2]), rig)
+    run = simulate(model, parts, np.outer(ramp, [0, 0, -1]), dt, integrator, fast_loop=fast)
 
     u, force = run["displacement"].values, -run["plate_force"].values[:, 2]
     limit, sound = _southwell(force, run["plate_u4"].values, u[:, :2], dt)

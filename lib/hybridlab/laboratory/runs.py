@@ -44,10 +44,10 @@ def _observed(method: Callable[..., xr.Dataset]) -> Callable[..., xr.Dataset]:
         return method(*args, **options, observer=partial(_observe, log, progress))
 
     signature, own = inspect.signature(method), inspect.signature(run).parameters
-    kept = [parameter for name, parameter in signature.parameters.items() if name != "observer"]
+    kept = [p for name, p in signature.parameters.items() if name not in ("observer", "fast_loop")]
     update_wrapper(run, method, ("__name__", "__qualname__"))  # not the module, or pickle fails
     vars(run)["__signature__"] = signature.replace(parameters=[*kept, own["log"], own["progress"]])
-    run.__doc__ = re.sub(r"(?m)^observer\n( .*\n)+", _HELP, inspect.getdoc(method) or "")
+    run.__doc__ = re.sub(r"(?m)^observer\n(( |fast_loop).*\n)+", _HELP, inspect.getdoc(method) or "")
     return run
 
 

@@ -62,23 +62,28 @@ class PlateRig:
             stiffer, more_bowed = np.clip(self._rng.standard_normal(2), -3, 3)
             plate = replace(plate, modulus=plate.modulus * (1 + scatter * stiffer))
             bow *= 1 + BOW_SCATTER * more_bowed
-        self._flexibility = plate.length / plate.ea
-        self._bending, self._geometric, self._bow, self._midspan = _reduced_beam(plate, bow)
+        self.beam = *_reduced_beam(plate, bow), plate.length / plate.ea  # as `equilibrium` takes it
         self._axial = 0.0
         self._errors: list[Array] = []  # of the sensors, for the coming steps, last first
         self.readings = np.zeros(1)
 
     def step(self, deformation: Array, dt: float) -> Array:
-        exact = _equilibrium(
-            self._bending, self._geometric, self._bow, self._midspan,
-            self._flexibility, deformation, self._axial,
-        )  # fmt: skip
+        exact = equilibrium(*self.beam, deformation, self._axial)
         self._axial = exact[2]
-        if not self._errors:  # drawing many at once is faster
-            self._errors = list(self._noise * self._rng.standard_normal((256, 4)))[::-1]
-        measured = exact + self._errors.pop()
+        measured = exact + self.sensor_errors()
         self.readings = measured[3:]
         return measured[:3]
+
+    @property
+    def axial(self) -> float:
+        """The true axial force (N), from which the next step's search starts."""
+        return self._axial
+
+    def sensor_errors(self) -> Array:
+        """Those of the next step."""
+        if not self._errors:  # drawing many at once is faster
+            self._errors = list(self._noise * self._rng.standard_normal((256, 4)))[::-1]
+        return self._errors.pop()
 
 
 def _reduced_beam(plate: Plate, bow: float) -> tuple[Array, Array, Array, Array]:
@@ -108,7 +113,7 @@ def _reduced_beam(plate: Plate, bow: float) -> tuple[Array, Array, Array, Array]
 
 
 @jit()
-def _equilibrium(
+def equilibrium(
     bending: Array,
     geometric: Array,
     bow: Array,

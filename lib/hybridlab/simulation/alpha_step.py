@@ -78,19 +78,19 @@ class FastAlphaStep(AlphaStep):
         self.matrices = np.array([self.C, self.E, self.solve])
         self.reach = (0.5 + self.gamma) * self.dt**2
         # Load the kernels now, or a paced run would be late at its first step.
-        _predict(spare := self.vectors.copy(), self.dt, self.reach)
-        _correct(spare, self.matrices, self.alpha_f, self.u, self.v)
+        predict_step(spare := self.vectors.copy(), self.dt, self.reach)
+        correct_step(spare, self.matrices, self.alpha_f, self.u, self.v)
 
     def predict(self, F: Array, probe: object) -> Array:
-        _predict(self.vectors, self.dt, self.reach)
+        predict_step(self.vectors, self.dt, self.reach)
         return self.u
 
     def correct(self, F: Array, R: Array) -> None:
-        _correct(self.vectors, self.matrices, self.alpha_f, F, R)
+        correct_step(self.vectors, self.matrices, self.alpha_f, F, R)
 
 
 @jit()
-def _predict(vectors: Array, dt: float, reach: float) -> None:
+def predict_step(vectors: Array, dt: float, reach: float) -> None:
     u, v, y = vectors[0], vectors[1], vectors[2]
     for i in range(len(u)):
         u[i] = u[i] + dt * v[i] + reach * y[i]
@@ -98,7 +98,7 @@ def _predict(vectors: Array, dt: float, reach: float) -> None:
 
 
 @jit(fastmath={"reassoc"})
-def _correct(vectors: Array, matrices: Array, alpha_f: float, F: Array, R: Array) -> None:
+def correct_step(vectors: Array, matrices: Array, alpha_f: float, F: Array, R: Array) -> None:
     v, y, last_unbalance, right_side = vectors[1], vectors[2], vectors[3], vectors[4]
     C, E, solve = matrices[0], matrices[1], matrices[2]
     for i in range(len(y)):

@@ -29,6 +29,7 @@ from hybridlab.version import __version__
 
 Callback: TypeAlias = Callable[[], object]
 Observer: TypeAlias = Callable[[Recording], AbstractContextManager[Callback | None]]
+FastLoop: TypeAlias = Callable[[Any, Recording], None]
 
 
 def simulate(
@@ -45,6 +46,7 @@ def simulate(
     close: bool = True,
     attrs: Mapping[str, Any] | None = None,
     observer: Observer | None = None,
+    fast_loop: FastLoop | None = None,
 ) -> xr.Dataset:
     """Integrate M a + C v + R(u) = F, asking the parts for R once a step, in their order.
 
@@ -75,6 +77,8 @@ def simulate(
     observer
         Given the run's `Recording`, it returns a context that lasts until the outcome is known.
         What that context yields, unless None, is called after each step.
+    fast_loop
+        A compiled form of the steps for these very parts, given the stepper and the `Recording`.
 
     Returns
     -------
@@ -118,7 +122,7 @@ def simulate(
     with observer(recording) if observer else nullcontext() as callback:
         errors: list[BaseException] = []
         try:
-            integrator = _integrate(model, wiring, integrator, recording, pacer, callback)
+            integrator = _integrate(model, wiring, integrator, recording, pacer, callback, fast_loop)
             usage.check_shared()
         except BaseException as error:
             errors.append(unwrap_interrupt(error))
@@ -148,6 +152,7 @@ def _integrate(
     recording: Recording,
     pacer: Pacer | None,
     callback: Callback | None,
+    fast_loop: FastLoop | None,
 ) -> Integrator:
     """Fill in the recording from its initial state, and return the integrator that did it."""
     loads, u, v = (recording.histories[name] for name in ("load", "displacement", "velocity"))
@@ -156,7 +161,9 @@ def _integrate(
     recording.attrs["integrator"] = repr(integrator)
     stepper = integrator.start(model, wiring.dt, u[0], v[0], loads[0], restoring)
     recording.done = 1
-    for i in range(1, len(loads)):
+    if fast_loop:
+        fast_loop(stepper, recording)
+    for i in range(recording.done, len(loads)):
         if pacer:
             pacer.begin_step()
         force = loads[i]
