@@ -114,7 +114,7 @@ def test_a_users_notebook_finds_what_is_beside_it_and_takes_any_literal(
     assert "damper/sound warns: it did not make damper/rare" in said
     (run,) = (tmp_path / "runs").iterdir()
     assert pd.read_csv(run / "damper/sound_table.csv")["x"].tolist() == [1.5]
-    assert "a notebook of your own, `my {own}.ipynb`" in (run / "README.md").read_text("utf-8")
+    assert "a notebook of your own, `my {own}.ipynb`" in (run / "scorecard.md").read_text("utf-8")
     assert not (tmp_path / "figures").exists()
     assert (tmp_path / "work/left.txt").read_text() == "kept"
     nbformat.validate(executed := nbformat.read(run / "damper/sound.ipynb", 4))

@@ -41,6 +41,13 @@ def test_a_contour_lies_on_its_level_and_has_the_name_of_its_stand_in():
     assert np.hypot(circle, circle.boundary_x).values == pytest.approx(1, abs=1e-3)
 
 
+def test_each_of_several_contours_has_its_level():
+    (figure := Figure()).subplots().contour(X, X, np.hypot(*np.meshgrid(X, X)), [0.5, 1.5])
+    rings = saved(figure)
+    radii = np.hypot(rings.contours, rings.contours_x).values
+    assert radii == pytest.approx(rings.contours_value.values, abs=2e-3)
+
+
 def test_bars_bands_dots_and_error_bars():
     bars, others = (figure := Figure()).subplots(2)
     bars.barh(["steel", "oak"], [7.8, 0.7], label="Density")

@@ -87,7 +87,7 @@ def test_a_figures_source_is_plain_text_and_fits(notebook, tmp_path, source):
 
 def test_a_changed_figure_says_what_was_changed(notebook):
     for changes, line in (({}, "Emulated"), ({"box": (1, 3.0)}, "Emulated. Changed: box = [1, 3]")):
-        notebook(**changes).figure("fig01", figure := plt.figure(), "", source="Emulated")
+        notebook(**changes).figure("fig01", figure := plt.subplots()[0], "", source="Emulated")
         assert figure.get_supxlabel() == line
 
 

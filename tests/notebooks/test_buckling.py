@@ -8,6 +8,7 @@ import xarray as xr
 
 import hybridlab as hl
 from hybridlab.compendium.in_process import run_cells
+from hybridlab.compendium.job import CHANGED_VARIABLE
 from hybridlab.compendium.notebooks import code_cells
 from hybridlab.files import bundled
 
@@ -162,6 +163,22 @@ def test_a_campaign_on_ordinary_plates_estimates_their_scatter():
     fails = hl.exact_load(*points.T) <= 1200
     ours, theirs = (np.mean((m.predict(points) <= 1200) != fails) for m in (model, papers))
     assert ours < theirs / 2
+
+
+def test_a_thicker_plate_is_the_one_that_is_tested(monkeypatch):
+    monkeypatch.setenv(CHANGED_VARIABLE, "thickness_mm")
+    plate, thick = hl.Plate(thickness=0.0025), {"thickness_mm": 2.5}
+    for test in run_cells(PLATE_TESTS, thick, drawings=False).variables["tests"]:
+        assert test.critical_load == pytest.approx(hl.exact_load(test.k1, test.k2, plate), rel=0.01)
+    run = run_cells(CAMPAIGN, thick | {"total_tests": 10}, drawings=False)
+    springs = run.variables["tests"].point.values.T
+    for loads in (
+        run.variables["tests"].result,
+        *(f(*springs) for f in run.variables["truths"].values()),
+    ):
+        assert np.array(loads) == pytest.approx(hl.exact_load(*springs, plate), rel=0.04)
+    assert "the ramp ends at 3910 N" in run.printed
+    assert verdicts(run) == {}
 
 
 def test_another_seed_is_still_the_papers_case():

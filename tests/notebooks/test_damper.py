@@ -9,7 +9,7 @@ import pytest
 import hybridlab as hl
 from comparisons import strongest_shaking
 from hybridlab.compendium.in_process import run_cells
-from hybridlab.compendium.job import OUT_VARIABLE
+from hybridlab.compendium.job import CHANGED_VARIABLE, OUT_VARIABLE
 from hybridlab.compendium.notebooks import code_cells
 from hybridlab.files import bundled
 from hybridlab.twins.network import Network
@@ -97,7 +97,7 @@ def test_impossible_values_are_refused_by_name_before_any_run(monkeypatch, name,
 
 def test_an_unknown_record_is_named_before_any_run(monkeypatch):
     monkeypatch.setattr(hl, "frame_deformations", None)
-    with pytest.raises(hl.InputError, match="Tabbas"):
+    with pytest.raises(hl.InputError, match=r"Tabbas.*Kobe, .*Ferndale, .*RSN829a"):
         run_cells("damper/validation", {"validation": ["Kobe", "Tabbas"]})
     with pytest.raises(hl.InputError, match=r"missing\.dat"):
         run_cells("damper/rths", {"record": "missing.dat"})
@@ -238,7 +238,7 @@ def test_other_frames_have_no_verdict(run_notebook, short_record, storeys):
         record=short_record("=a|b_<b>$x$.dat"),
         intensity=rng.uniform(0.3, 0.9),
         storey_heights_m=rng.uniform(1.6, 2.2, storeys).tolist(),
-        floor_masses_t=rng.uniform(8, 18, storeys).tolist(),
+        floor_masses_t=rng.uniform(14, 18, storeys).tolist(),
         bay_m=rng.uniform(3, 5),
         rho_inf=rng.uniform(0, 0.8),
         actuator_delay_ms=rng.uniform(0, 8),
@@ -250,6 +250,25 @@ def test_other_frames_have_no_verdict(run_notebook, short_record, storeys):
     assert len(run.figures) == 3
     assert ("no place for a network" in run.printed) == (storeys == 1)
     assert r"=a|b_<b>\$x\$" in run.words
+
+
+def test_another_frame_reaches_every_notebook_that_has_one(monkeypatch):
+    frame = {"storey_heights_m": [2.0, 1.8, 1.6], "floor_masses_t": [18.0, 15.0, 9.0], "bay_m": 5.0}
+    monkeypatch.setenv(CHANGED_VARIABLE, " ".join(frame))
+    shaken = []
+
+    def shake(frame, *arguments, **settings):
+        shaken.append(frame.design)
+        raise NotImplementedError
+
+    monkeypatch.setattr("hybridlab.experiments.earthquake.shake", shake)
+    for name in ("validation", "rths", "training"):
+        with pytest.raises(NotImplementedError):
+            run_cells(f"damper/{name}", frame)
+    drawn = run_cells("damper/architecture", frame, drawings=False)
+    assert shaken == [drawn.variables["frame"].design] * 3
+    assert (shaken[0].bay, shaken[0].floor_masses) == (5, (18e3, 15e3, 9e3))
+    assert not re.search("agrees|MISSES", drawn.printed)
 
 
 def test_a_run_that_stops_is_explained_and_drawn_but_not_scored(run_notebook):

@@ -195,7 +195,9 @@ def _files(plan: Plan, outcome: Outcome) -> dict[Path, Path]:
     made: Sequence[Path] = [job.file(".ipynb")] if outcome.cause or run.shown else []
     if run.shown and not outcome.cause:
         made = [*made, *runner.results(job, describe(job, run.changed))]
-    values = {k: v for k, v in run.values.items() if k in plan.varied or not run.shown} or run.values
+    values = {
+        k: v for k, v in run.values.items() if k in plan.varied or not run.shown
+    } or run.values
     numbers = "-".join(str(run.place[name] + 1) for name in values)  # names may be alike
     folder = Path(f"{numbers}-{identifier(settings(values))}", run.notebook.paper)
     return {folder / file.name: file for file in made if file.exists()}

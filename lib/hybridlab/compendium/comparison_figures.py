@@ -47,9 +47,7 @@ def share_limits(figures: Sequence[Figure]) -> None:
     """Give like axes one range. They are alike if they have one place, label and scale."""
     alike: dict[Any, list[Any]] = defaultdict(list)
     for figure in figures:
-        for place, ax in enumerate(figure.axes):
-            if ax not in data_axes(figure):
-                continue
+        for place, ax in enumerate(data_axes(figure)):
             for name in "xy":
                 scale, limits = getattr(ax, f"get_{name}scale")(), getattr(ax, f"get_{name}lim")()
                 key = place, name, axis_label(ax, name), scale
@@ -73,6 +71,8 @@ def draw_scores(plan: Plan, data: xr.Dataset, folder: Path, look: Any) -> dict[s
         columns = min(len(scores), 3)
         rows = -(-len(scores) // columns)
         with mpl.rc_context(look):
+            # Ours lacks signs such as ⁴, which a score's name may have.
+            mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], "DejaVu Sans"]
             figure = Figure(figsize=(0.8 + 3 * columns, 0.5 + 2.3 * rows))
             for number, score in enumerate(scores, start=1):
                 _panel(ax := figure.add_subplot(rows, columns, number), score, list(plan.varied))

@@ -65,7 +65,7 @@ def _items(
 ) -> Iterator[dict[str, Any]]:
     """Each figure and table, with a cell for each case. The first parameter runs along a row."""
     shown = sorted(shown, key=lambda each: [each.run.place[name] for name in varied[::-1]])
-    records = [
+    records: list[dict[str, Any]] = [
         json.loads(path.read_bytes()) if path.exists() and not each.cause else {}
         for each in shown
         for path in [each.job.file(".json")]
@@ -80,7 +80,9 @@ def _items(
             common = set(filter(None, captions))
             if any("picture" in cell or "table" in cell for cell in cells):
                 caption = common.pop() if len(common) == 1 else ""
-                title = re.sub(r"^fig0?(\d)", r"Fig. \1", re.sub(r"^table0?(\d)", r"Table \1", name))
+                title = re.sub(
+                    r"^fig0?(\d)", r"Fig. \1", re.sub(r"^table0?(\d)", r"Table \1", name)
+                )
                 yield {"name": title, "kind": kind, "caption": caption, "cells": cells}
 
 

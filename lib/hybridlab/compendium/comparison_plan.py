@@ -89,7 +89,7 @@ class Plan:
 
     def _stride(self) -> int:
         """A notebook that takes a mean over `seeds` of its own must not use one in two runs."""
-        typed = [{"seeds": text} for text in self.varied.get("seeds", ())] or [self.fixed]
+        typed = [{"seeds": text} for text in self.varied.get("seeds", ())] or [dict(self.fixed)]
         counts = [(n.defaults | n.changes(t)).get("seeds") for n in self.notebooks for t in typed]
         return max([1, *(count for count in counts if isinstance(count, int))])
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.contour import ContourSet
@@ -24,7 +23,7 @@ class Series(NamedTuple):
     values: Any = None  # what the colour of each point stands for
 
 
-def data_axes(figure: Figure) -> list[Axes]:
+def data_axes(figure: Figure) -> list[Any]:
     """Those with scales: neither a schematic nor a colour bar."""
     everywhere = [each for ax in figure.axes for each in (ax, *ax.child_axes)]
     return [ax for ax in everywhere if ax.axison and ax.get_label() != "<colorbar>"]
@@ -113,13 +112,15 @@ def _series(ax: Any) -> Iterator[Series]:
         if isinstance(each, PathCollection):
             yield Series(each, "points", each.get_offsets(), colour, each.get_array())
         elif isinstance(each, QuadMesh):
+            field: Any = each.get_array()
             corners: Any = each.get_coordinates()
-            cells = each.get_array().shape[:2] != corners.shape[:2]
+            cells = field.shape[:2] != corners.shape[:2]
             centres = (corners[1:, 1:] + corners[:-1, :-1]) / 2 if cells else corners
-            yield Series(each, "field", centres.reshape(-1, 2), None, each.get_array())
+            yield Series(each, "field", centres.reshape(-1, 2), None, field)
         elif isinstance(each, ContourSet) and len(each.get_paths()) > 1:
             pieces = [_joined([path]) for path in each.get_paths()]
-            levels = np.repeat(each.layers, [len(piece) for piece in pieces])
+            layers: Any = each.get_array()
+            levels = np.repeat(layers, [len(piece) for piece in pieces])
             yield Series(each, "contours", np.vstack(pieces), None, levels)
         else:
             yield Series(each, "area" if filled else "line", _joined(each.get_paths()), colour)
@@ -142,6 +143,6 @@ def _series(ax: Any) -> Iterator[Series]:
 
 def _joined(paths: list[Any]) -> Any:
     """The vertices of all the paths, with a row of NaN between their pieces."""
-    whole = Path.make_compound_path(*paths)
+    whole: Any = Path.make_compound_path(*paths)
     starts = np.flatnonzero(np.equal(whole.codes, Path.MOVETO))[1:]
     return np.insert(whole.vertices, starts, np.nan, axis=0)

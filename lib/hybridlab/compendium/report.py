@@ -109,14 +109,13 @@ class Report:
         `source` is the kind of evidence, and any record. It is printed on the figure with any
         parameters that were changed; under a user's style, both go to the caption.
         """
-        lines = [source.rstrip(".") if self.changed else source] * bool(source) + [f"Changed: {settings(self.changed)}"] * bool(
-            self.changed
-        )
+        changes = f"Changed: {settings(self.changed)}" if self.changed else ""
+        lines = [line.rstrip(".") if changes else line for line in (source, changes) if line]
         whole = " ".join([caption, *(f"{line.rstrip('.')}." for line in lines)])
         if self._style:
             fit_to_style(figure)
         elif lines:
-            _print_source(figure, ". ".join(lines))
+            _print_source(figure, (". " if len(source + changes) < 90 else "\n").join(lines))
         self._content["figures"][name] = whole if self._style else caption
         self._save()
         if not self._path:

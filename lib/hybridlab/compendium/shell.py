@@ -143,7 +143,7 @@ class _Results(DisplayHook):
         pass
 
     def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
-        self.shell.display_pub.publish(format_dict, md_dict)
+        Shell.started().display_pub.publish(format_dict, md_dict)
 
     def finish_displayhook(self) -> None:
         self._is_active = False

@@ -212,7 +212,7 @@ def _southwell(force: Array, deflection: Array, rotations: Array, dt: float) -> 
     of slope 1 / P_cr: Southwell's plot. It is fitted from half the final deflection on. It holds at
     rest, so the moments of inertia at the ends must be small beside the bending moment P w.
     """
-    count = max(np.count_nonzero(deflection > deflection[-1] / 2), round(PLATEAU * len(force)))
+    count = max(int(np.sum(deflection > deflection[-1] / 2)), round(PLATEAU * len(force)))
     w, p = deflection[1:][-count:], force[1:][-count:]  # the first sample is unloaded
     (variance, covariance), _ = np.cov(w, w / p)
     straight = np.corrcoef(w, w / p)[0, 1] > 0.999

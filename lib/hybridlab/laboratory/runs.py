@@ -47,7 +47,9 @@ def _observed(method: Callable[..., xr.Dataset]) -> Callable[..., xr.Dataset]:
     kept = [p for name, p in signature.parameters.items() if name not in ("observer", "fast_loop")]
     update_wrapper(run, method, ("__name__", "__qualname__"))  # not the module, or pickle fails
     vars(run)["__signature__"] = signature.replace(parameters=[*kept, own["log"], own["progress"]])
-    run.__doc__ = re.sub(r"(?m)^observer\n(( |fast_loop).*\n)+", _HELP, inspect.getdoc(method) or "")
+    run.__doc__ = re.sub(
+        r"(?m)^observer\n(( |fast_loop).*\n)+", _HELP, inspect.getdoc(method) or ""
+    )
     return run
 
 

@@ -122,7 +122,9 @@ def simulate(
     with observer(recording) if observer else nullcontext() as callback:
         errors: list[BaseException] = []
         try:
-            integrator = _integrate(model, wiring, integrator, recording, pacer, callback, fast_loop)
+            integrator = _integrate(
+                model, wiring, integrator, recording, pacer, callback, fast_loop
+            )
             usage.check_shared()
         except BaseException as error:
             errors.append(unwrap_interrupt(error))
