@@ -23,6 +23,7 @@ def test_curves_take_names_and_units_from_the_legend_and_the_shared_axes():
     bottom.plot(X, X**3, "r")
     top.set(title="(a) Force", ylabel="Force [kN]")
     bottom.set(title="(b) Spring", xlabel="Time (s)", ylabel="$K_1$ ($10^{5}$ N·mm/rad)")
+    figure.legend()
     numbers = saved(figure)
     assert {name: each.attrs["units"] for name, each in numbers.variables.items()} == {
         **{"a_ocp_nn": "kN", "a_ocp_nn_x": "s", "a_limit": "kN"},
@@ -72,6 +73,21 @@ def test_a_field_has_each_value_at_its_place(kind):
     assert numbers.field_value.values == pytest.approx(
         (10 * numbers.field + numbers.field_x).values
     )
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "boxplot([X, X])", "violinplot([X])", "pie(X**2 + 1)", "stem(X)", "hexbin(X, X)",
+        "pcolormesh(np.ones((2, 2, 3)))", "secondary_xaxis('top')", "twinx().loglog(X**2 + 1)",
+        "axvspan(0, 1)", "vlines([], 0, 1)", "errorbar(X, X, X * np.nan)", "plot(X, label='力')",
+    ],
+)  # fmt: skip
+def test_no_other_drawing_spoils_a_curve(drawing):
+    (ax := (figure := Figure()).subplots()).plot(X, label="Mine")
+    eval(f"ax.{drawing}", {"ax": ax, "X": X, "np": np})
+    (mine,) = saved(figure).filter_by_attrs(label="Mine").values()
+    assert (mine == X).all()
 
 
 def test_a_schematic_has_no_numbers():

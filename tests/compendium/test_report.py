@@ -94,16 +94,20 @@ def test_a_changed_figure_says_what_was_changed(notebook):
 def test_a_style_sets_the_look_and_takes_the_evidence_to_the_caption(
     notebook, tmp_path, monkeypatch
 ):
-    (style := tmp_path / "thesis.mplstyle").write_text("font.size: 14\nfigure.figsize: 3.5, 3\n")
+    (style := tmp_path / "thesis.mplstyle").write_text(
+        "font.size: 14\naxes.titlesize: 14\nfigure.figsize: 3.5, 3\n"
+    )
     monkeypatch.setenv(STYLE_VARIABLE, str(style))
     report = notebook(seed=2)
     figure, ax = plt.subplots(figsize=(7, 4))
     for number in range(5):
         ax.plot([0, number], label=f"The curve of specimen {number}")
     figure.legend(loc="outside upper center", ncols=5)
+    ax.set_title(title := "(a) The load $P_{cr} = 1 + 2$ of every specimen that was tested")
     report.figure("fig01", figure, "Loads.", source="Emulated plate")
     assert (figure.get_supxlabel(), ax.xaxis.label.get_size()) == ("", 14)
-    assert figure.get_size_inches().tolist() == [3.5, 2]
+    assert figure.get_figwidth() == 3.5
+    assert ax.get_title("left").replace("\n", " ") == title != ax.get_title("left")
     (legend,) = figure.legends
     assert len(legend.texts) == 5
     assert legend.get_window_extent().width < figure.bbox.width

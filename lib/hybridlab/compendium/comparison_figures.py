@@ -22,6 +22,8 @@ from hybridlab.compendium.figure_numbers import axis_label, data_axes
 from hybridlab.compendium.labels import brief, identifier
 from hybridlab.compendium.style import as_text
 
+MEAN = "Mean ± standard deviation over seeds"
+
 
 def draw_side_by_side(outcomes: Sequence[Outcome], progress: bool) -> None:
     """Save the figures that the runs handed over, each beside the file in which it came."""
@@ -73,11 +75,12 @@ def draw_scores(plan: Plan, data: xr.Dataset, folder: Path, look: Any) -> dict[s
         with mpl.rc_context(look):
             # Ours lacks signs such as ⁴, which a score's name may have.
             mpl.rcParams["font.family"] = [*mpl.rcParams["font.family"], "DejaVu Sans"]
-            figure = Figure(figsize=(0.8 + 3 * columns, 0.5 + 2.3 * rows))
+            figure = Figure(figsize=(0.8 + 3 * columns, 0.9 + 2.3 * rows))
             for number, score in enumerate(scores, start=1):
                 _panel(ax := figure.add_subplot(rows, columns, number), score, list(plan.varied))
             if (entries := ax.get_legend_handles_labels())[0]:
-                figure.legend(*entries, loc="outside upper center", ncols=columns)
+                place: Any = "outside upper center"
+                figure.legend(*entries, loc=place, ncols=columns, title=MEAN * bool(ax.containers))
             prefix = f"{identifier(notebook.name)}_" if len(plan.notebooks) > 1 else ""
             save_figure(figure, stem := folder / f"{prefix}scores", f"Scores of {notebook.name}.")
         drawn[notebook.name] = stem.with_suffix(".png")
@@ -99,7 +102,7 @@ def _panel(ax: Any, score: xr.DataArray, varied: list[str]) -> None:
         look = {"color": f"C{number}", "marker": "o", "ms": 4, "ls": "-" if numeric else "none"}
         mean, spread = table.mean(axis=1)[order], table.std(axis=1)[order]
         if values.shape[1] > 1:
-            label = f"{label}: " * bool(label) + "mean ± standard deviation over seeds"
+            label = label or f"{values.shape[1]} seeds"
             dots = np.repeat(x, values.shape[1]), values.ravel()
             ax.plot(*dots, ".", color=look["color"], alpha=0.4, mew=0)
             ax.errorbar(x[order], mean, spread, capsize=3, label=label, **look)

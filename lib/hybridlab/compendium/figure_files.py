@@ -1,31 +1,54 @@
 """A figure's files: its PNG and PDF, and its numbers."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from xarray.backends import ScipyDataStore
 
 from hybridlab.compendium.figure_numbers import data_axes, figure_numbers
-from hybridlab.compendium.style import WIDTH
+from hybridlab.compendium.style import FONT, WIDTH
 from hybridlab.files import atomic_write
 
 
 def fit_to_style(figure: Figure) -> None:
-    """Scale a data figure to the style's width, and fold a legend that is then too wide."""
+    """Scale a data figure to the style's width, and fold the legends and titles that outgrow it."""
     if not data_axes(figure):  # a schematic's boxes fit their words at one size alone
         return
-    figure.set_size_inches(figure.get_size_inches() * mpl.rcParams["figure.figsize"][0] / WIDTH)
+    across, type_size = mpl.rcParams["figure.figsize"][0] / WIDTH, mpl.rcParams["font.size"] / FONT
+    figure.set_size_inches(figure.get_size_inches() * [across, (across * type_size) ** 0.5])
     for legend in list(figure.legends):
-        entries: Any = legend.legend_handles, [text.get_text() for text in legend.get_texts()]
-        side = "upper" if legend.get_window_extent().y0 > figure.bbox.height / 2 else "lower"
-        title, rows = legend.get_title().get_text(), 1
-        while legend.get_window_extent().width > figure.bbox.width and rows < len(entries[0]):
-            legend.remove()
-            columns = -(-len(entries[0]) // (rows := rows + 1))
-            place: Any = f"outside {side} center"
-            legend = figure.legend(*entries, loc=place, ncols=columns, title=title)
+        _fold_legend(figure, legend)
+    figure.draw_without_rendering()
+    for ax in data_axes(figure):
+        for text in (each for each in ax.get_children() if isinstance(each, Text)):
+            if text.get_text() == ax.get_title("left"):
+                _fold_title(text, ax.bbox.width * (0.7 if ax.get_title("right") else 1))
+
+
+def _fold_legend(figure: Figure, legend: Any) -> None:
+    entries: Any = legend.legend_handles, [text.get_text() for text in legend.get_texts()]
+    box, title, rows = legend.get_window_extent(), legend.get_title().get_text(), 1
+    place: Any = f"outside {'upper' if box.y0 > figure.bbox.height / 2 else 'lower'} center"
+    while legend.get_window_extent().width > figure.bbox.width and rows < len(entries[0]):
+        legend.remove()
+        columns = -(-len(entries[0]) // (rows := rows + 1))
+        legend = figure.legend(*entries, loc=place, ncols=columns, title=title)
+    growth = (legend.get_window_extent().height - box.height) / figure.dpi
+    figure.set_figheight(figure.get_figheight() + growth)
+
+
+def _fold_title(label: Text, pixels: float) -> None:
+    """Break a title between its words, outside any formula, until it is this narrow."""
+    lines = [""]
+    for word in re.findall(r"(?:\\.|\$.*?\$|\S)+", label.get_text()):
+        label.set_text(longer := f"{lines[-1]} {word}".strip())
+        fits = not lines[-1] or label.get_window_extent().width <= pixels
+        lines[-1:] = [longer] if fits else [lines[-1], word]
+    label.set_text("\n".join(lines))
 
 
 def save_figure(figure: Figure, stem: Path, caption: str) -> None:

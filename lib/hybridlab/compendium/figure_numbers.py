@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.colors import to_hex
 from matplotlib.contour import ContourSet
@@ -26,7 +27,11 @@ class Series(NamedTuple):
 def data_axes(figure: Figure) -> list[Any]:
     """Those with scales: neither a schematic nor a colour bar."""
     everywhere = [each for ax in figure.axes for each in (ax, *ax.child_axes)]
-    return [ax for ax in everywhere if ax.axison and ax.get_label() != "<colorbar>"]
+    return [
+        ax
+        for ax in everywhere
+        if isinstance(ax, Axes) and ax.axison and ax.get_label() != "<colorbar>"
+    ]
 
 
 def axis_label(ax: Any, axis: str) -> str:
@@ -44,8 +49,9 @@ def figure_numbers(figure: Figure) -> xr.Dataset:
     A line across a panel is one number. A schematic gives an empty Dataset.
     """
     panels = {ax: list(_series(ax)) for ax in data_axes(figure)}
-    # A legend's entry is often drawn once for all panels, or by a stand-in for a contour.
-    named = [each for drawn in panels.values() for each in drawn if _label(each.artist)]
+    # A figure's own legend serves all panels, and an empty stand-in gives a contour its entry.
+    labelled = [each for drawn in panels.values() for each in drawn if _label(each.artist)]
+    named = [each for each in labelled if figure.legends or not len(each.points)]
     variables: dict[str, Any] = {}
     for number, (ax, drawn) in enumerate(panels.items()):
         title = plain(ax.get_title("left") or ax.get_title())
@@ -57,7 +63,9 @@ def figure_numbers(figure: Figure) -> xr.Dataset:
             label = _label(series.artist) or (twins.pop() if len(twins) == 1 else "")
             # The numbers in a label, as in "OCP-NN, 3.2 %", would change the name from run to run.
             words = re.sub(r"(?<=[A-Za-z]), \d.*|: .*", "", label) or series.kind
-            name = identifier(f"{panel} {series.artist.get_gid() or ''} {words}", variables)
+            name = identifier(
+                f"{panel} {series.artist.get_gid() or ''} {words}".removesuffix(" x"), variables
+            )
             about = {"label": label, "drawn_as": series.kind, "panel": title}
             x, y = np.ma.filled(np.ma.asarray(series.points, float), np.nan).T
             transform = series.artist.get_transform()
@@ -94,7 +102,7 @@ def _scale(ax: Any, name: str) -> dict[str, str]:
     """The axis's quantity, and the words at its ticks if it has categories."""
     axis, scale = getattr(ax, f"{name}axis"), described(axis_label(ax, name))
     places = axis.get_majorticklocs()
-    words = [plain(word) for word in axis.get_major_formatter().format_ticks(places)]
+    words = [plain(str(word)) for word in axis.get_major_formatter().format_ticks(places)]
     if any(re.search("[A-Za-z]{2}", word) for word in words) and axis.get_scale() == "linear":
         scale["ticks"] = "; ".join(
             f"{at:g}: {word}" for at, word in zip(places, words, strict=True)
@@ -109,14 +117,16 @@ def _series(ax: Any) -> Iterator[Series]:
     for each in ax.collections:
         filled = len(each.get_facecolor()) > 0
         colour = next(iter(each.get_facecolor() if filled else each.get_edgecolor()), None)
-        if isinstance(each, PathCollection):
+        if isinstance(each, PathCollection) or len(each.get_offsets()) > 1:
             yield Series(each, "points", each.get_offsets(), colour, each.get_array())
         elif isinstance(each, QuadMesh):
             field: Any = each.get_array()
             corners: Any = each.get_coordinates()
             cells = field.shape[:2] != corners.shape[:2]
             centres = (corners[1:, 1:] + corners[:-1, :-1]) / 2 if cells else corners
-            yield Series(each, "field", centres.reshape(-1, 2), None, field)
+            yield Series(
+                each, "field", centres.reshape(-1, 2), None, field if field.ndim == 2 else None
+            )
         elif isinstance(each, ContourSet) and len(each.get_paths()) > 1:
             pieces = [_joined([path]) for path in each.get_paths()]
             layers: Any = each.get_array()

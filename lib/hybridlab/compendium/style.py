@@ -12,6 +12,7 @@ from hybridlab.errors import InputError
 Style = dict[str, Any]
 
 WIDTH = 7.0  # inches: a journal's full text width
+FONT = 9.5  # points
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, SKY, PURPLE = (
@@ -40,7 +41,7 @@ def look(own: Path | None = None) -> Any:
     ours = {
         "font.family": "STIXGeneral",  # comes with matplotlib
         "mathtext.fontset": "stix",
-        "font.size": 9.5,
+        "font.size": FONT,
         "axes.titlesize": 9.5,
         "axes.titlelocation": "left",
         "axes.linewidth": 0.6,
@@ -80,7 +81,8 @@ def read_style(path: Path) -> dict[str, Any]:
     finally:
         logger.removeFilter(refuse)
     settings.pop("backend", None)
-    return {"savefig.bbox": "tight"} | settings  # so that a larger font cuts nothing off
+    # A larger font must not push anything off the page.
+    return {"savefig.bbox": "tight", "savefig.pad_inches": 0.02} | settings
 
 
 def use_style(own: Path | None = None) -> None:
