@@ -76,4 +76,5 @@ from .twins.kalman import KalmanDamper as KalmanDamper
 from .twins.link import Link as Link
 from .twins.network import NetworkDamper as NetworkDamper
 from .twins.recipe import Recipe as Recipe
+from .twins.twin import Twin as Twin
 from .version import __version__ as __version__

@@ -41,13 +41,26 @@ def backlash(
     While the spring is loaded, the share (F / slip force)⁴ of the travel goes into slip, as in a
     Bouc–Wen law. `retardation` (s) is the spring's damping over its stiffness.
     """
+    return backlash_step(
+        state, v, dt, 4, slack, slip_negative, slip_positive,
+        stiffness, take_up, retardation, drag, drag_travel,
+    )  # fmt: skip
+
+
+@register_jitable
+def backlash_step(
+    state: Any, v: Any, dt: float, n: int, slack: Any, slip_negative: Any, slip_positive: Any,
+    stiffness: Any, take_up: Any, retardation: Any, drag: Any, drag_travel: Any,
+) -> tuple[Any, Any]:  # fmt: skip
+    """The same, with the share (F / slip force)ⁿ."""
     stretch, dragging = state
     travel = v * dt
     elastic, tangent = _spring(stretch, slack, stiffness, take_up)
     slip_force = (elastic < 0) * slip_negative + (elastic >= 0) * slip_positive
     load = (elastic * travel > 0) * abs(elastic) / slip_force
     # Linearly implicit, because the approach to the slip force is stiff.
-    stretching = travel * (1 - load**4) / (1 + 4 * load**3 * tangent * abs(travel) / slip_force)
+    stiff = n * load ** (n - 1) * tangent * abs(travel) / slip_force
+    stretching = travel * (1 - load**n) / (1 + stiff)
     elastic, tangent = _spring(stretch + stretching, slack, stiffness, take_up)
     dragging = drag_step(dragging, drag, drag_travel, travel)
     force = elastic + retardation * tangent * stretching / dt + dragging

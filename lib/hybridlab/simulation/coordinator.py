@@ -144,6 +144,8 @@ def simulate(
             warn(f"a part could not close: {other!r}")
         vars(errors[0])["history"] = run
         raise errors.pop(0)  # or this frame and the error would keep each other alive
+    if "caution" in run.attrs:
+        warn(run.attrs["caution"])
     return run
 
 

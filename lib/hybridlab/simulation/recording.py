@@ -11,6 +11,7 @@ import xarray as xr
 from hybridlab.arrays import Array, clock, labelled
 from hybridlab.errors import InputError
 from hybridlab.simulation.pacing import TIMING
+from hybridlab.simulation.twin_errors import ERROR, verdict
 
 FRAME = "frame"  # the name of the part that is the building itself
 MOST_STEPS, MOST_VALUES = 2e7, 5e8  # over five hours at 1024 Hz, and 4 GB
@@ -81,6 +82,7 @@ class Recording:
             for channel, label in channels.items():
                 data[f"{name}_{channel}"] = labelled("time", next(readings), *label)
             first += size
+        attrs |= self._twins_errors(data)
 
         counts = {part.name: part.devices for part in self.parts}
         energies, attrs["energy_imbalance"] = energy_balance(
@@ -93,6 +95,17 @@ class Recording:
             attrs["missed_ticks"] = int(np.count_nonzero(data["lateness"]))
         run = xr.Dataset(data, clock(self.done, attrs["dt"]), attrs)
         return by_floor(run, self.floors, kept["ground"][:, 0]) if self.floors else run
+
+    def _twins_errors(self, data: Mapping[str, xr.Variable]) -> dict[str, Any]:
+        """Each twin's `<part>_estimated_nrmse`, and a `caution` if any may have been far off."""
+        attrs, cautions = {}, []
+        for name, _, _, channels in self.parts:
+            if self.done and tuple(channels.get("error", ())) == ERROR:
+                histories = (data[f"{name}_{each}"] for each in ("deformation", "force", "error"))
+                nrmse, caution = verdict(f"the twin {name!r}", *map(np.ravel, histories))
+                attrs[f"{name}_estimated_nrmse"] = nrmse
+                cautions += [caution] if caution else []
+        return attrs | ({"caution": "; ".join(cautions)} if cautions else {})
 
 
 def energy_balance(

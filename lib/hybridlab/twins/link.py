@@ -87,7 +87,7 @@ def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
         raise InputError(f"the watched device has no `readings`, and {wanted[0]} is needed")
     if isinstance(device.readings, Mapping):
         _require(names, list(device.readings))
-        return lambda: np.array([[device.readings[name] for name in wanted]], dtype=float)
+        return lambda: _finite(wanted, np.array([[device.readings[n] for n in wanted]], float))
     count, have = np.size(device.readings), list(capabilities(device).channels)
     if have and len(have) != count:
         raise InputError(f"the watched device has {count} readings for {len(have)} channels")
@@ -95,7 +95,7 @@ def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
     places = np.array([[(have or MEASURED).index(name) for name in wanted]])
 
     def by_name() -> Array:
-        return np.asarray(device.readings, dtype=float).take(places)
+        return _finite(wanted, np.asarray(device.readings, dtype=float).take(places))
 
     def by_place() -> Array:
         if abs(device.readings[1]) > LONGEST_STROKE:
@@ -107,6 +107,12 @@ def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
         return by_name()
 
     return by_name if have or count < 2 else by_place
+
+
+def _finite(names: Sequence[str], row: Array) -> Array:
+    if not math.isfinite(sum(row.tolist()[0])):  # quicker than NumPy, on so few
+        raise SimulationError(f"the watched {names[np.isfinite(row).argmin()]} is not finite")
+    return row
 
 
 def _require(names: Sequence[str], have: Sequence[Any]) -> None:

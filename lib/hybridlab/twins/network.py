@@ -9,26 +9,19 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from hybridlab.arrays import Array, clock, labelled, provenance
+from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number, check_positive
 from hybridlab.files import bundled
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.laws import MissingLawError
 from hybridlab.mechanics.lugre import LuGre
-from hybridlab.mechanics.unit_slips import check_capacity, check_motion
+from hybridlab.mechanics.unit_slips import check_capacity
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.stored import read_stored, write_stored
 from hybridlab.twins.architecture import LSTMS, PhysicsLayer, Scales, stored_layer, weight_shapes
-from hybridlab.twins.link import (
-    FORCES,
-    MEASURED,
-    Watched,
-    reader,
-    time_step,
-    watched_columns,
-    watched_histories,
-)
+from hybridlab.twins.link import FORCES, MEASURED, Watched, sources, time_step
+from hybridlab.twins.shadow import Shadowed
 from hybridlab.twins.stepping import Stepper
 
 
@@ -145,9 +138,9 @@ class Network:
         Returns
         -------
         xarray.DataArray
-            The force (N) against time.
+            The force (N) against time, with the attributes of `predict`.
         """
-        result = self._respond(deformation, dt, watched_histories(watched, dt), capacity)
+        result = self._respond(deformation, dt, watched, capacity)
         return result["force"].assign_attrs(result.attrs)
 
     def substructure(
@@ -174,24 +167,23 @@ class Network:
         -------
         xarray.Dataset
             `force` (N), `sigma0` (N/m) and `sigma1` (N s/m) against time. On a `law`, the
-            parameters that the network sets take the place of the last two.
+            parameters that the network sets take the place of the last two. One that watches also
+            gives its `error`, and the attributes of `Twin.predict`.
         """
         return self._respond(deformation, time_step(measured), measured, capacity)
 
     def _respond(
         self, deformation: ArrayLike, dt: float, measured: Any, capacity: float | None
     ) -> xr.Dataset:
-        stroke = max(25 * self.scales.deformation, 0.5)
-        x, dt = check_motion(deformation, dt, stroke)
-        columns, stepper = watched_columns(self.watches, measured, len(x)), self.stepper(capacity)
-        if "measured_deformation" in self.watches:
-            check_motion(measured["measured_deformation"], 1.0, stroke)
-        force, parameters = stepper.run(columns, x, dt)
-        data = {"force": labelled("time", force, "N", "predicted damper force")}
-        for (name, label), values in zip(self.layer.reports.items(), parameters.T, strict=True):
-            data[name] = labelled("time", values, *label)
-        attrs = provenance("emulated", network=self.kind, capacity=stepper.capacity)
-        return xr.Dataset(data, coords=clock(len(x), dt), attrs=attrs)
+        stroke, capacity = max(25 * self.scales.deformation, 0.5), self.stated(capacity)
+        twin = Shadowed(*self._copies(capacity), None, self.bounds)
+        return twin.along(deformation, dt, measured, stroke, network=self.kind, capacity=capacity)
+
+    def _copies(self, capacity: float | None) -> tuple:
+        """The first arguments of `Shadowed`. A shadow needs the watched force and deformation."""
+        shadowed = set(MEASURED[:2]) <= set(sources(self.watches))
+        shadow = self.stepper(capacity).run if shadowed else None
+        return self.stepper(capacity).run, shadow, self.watches, self.layer.reports
 
     def baseline_force(
         self, deformation: ArrayLike, dt: float, capacity: float | None = None
@@ -305,8 +297,8 @@ class Network:
         return cls(layer, weights, tick, scales, baseline, training, channels, smooth)
 
 
-class NetworkDamper:
-    """A network as a substructure, in place of a damper.
+class NetworkDamper(Shadowed):
+    """A network as a substructure, in place of a damper. Unlike a `Twin`, nothing corrects it.
 
     Parameters
     ----------
@@ -324,8 +316,9 @@ class NetworkDamper:
     Attributes
     ----------
     readings
-        The latest σ0 (N/m) and σ1 (N s/m), or the parameters that the network sets in its law. A
-        simulation records them.
+        The latest σ0 (N/m) and σ1 (N s/m), or the parameters that the network sets in its law.
+        Then, if it watches a force and a deformation, its estimated RMS `error` (N). A simulation
+        records them.
 
     Examples
     --------
@@ -339,24 +332,9 @@ class NetworkDamper:
     True
     """
 
-    evidence = "emulated"
-
     def __init__(
         self, network: Network, capacity: float | None = None, watched: Watched | None = None
     ) -> None:
-        self._stepper, self._names = network.stepper(capacity), network.watches
-        self.watched, self.bounds = watched if self._names else None, network.bounds
-        self.channels = network.layer.reports
-        self.readings = np.zeros(len(self.channels))
-        if self._names and watched is None:
-            raise InputError(f"this network needs a `watched` device, for {self._names[0]}")
-        # A device may have no readings until its first step.
-        named = hasattr(watched, "channels") and hasattr(watched, "readings")
-        self._read = reader(self._names, watched) if named else None
-
-    def step(self, deformation: Array, dt: float) -> float:
-        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        self._read = self._read or reader(self._names, self.watched)
-        force, parameters = self._stepper.run(self._read(), deformation, dt)
-        self.readings = parameters[0]
-        return force[0]
+        super().__init__(*network._copies(capacity), watched, network.bounds)
+        if network.watches and watched is None:
+            raise InputError(f"this network needs a `watched` device, for {network.watches[0]}")

@@ -54,15 +54,15 @@ class Stepper:
         )  # fmt: skip
 
     def run(self, measured: Array, deformation: Array, dt: float) -> tuple[Array, Array]:
-        """The force at each step, and the parameters that are reported with it."""
+        """The force at each step, as a column, and the parameters that are reported with it."""
         outputs, x, since_tick, before = self.outputs(measured, deformation, dt)
         parts = self.clock[0]
         force, reported, self.state = self.physics(
             outputs, x, since_tick, dt / parts, self.state, before
         )
         if parts > 1:
-            return force[parts - 1 :: parts], reported[parts - 1 :: parts]
-        return force, reported
+            force, reported = force[parts - 1 :: parts].copy(), reported[parts - 1 :: parts]
+        return force.reshape(-1, 1), reported
 
 
 def _clock(tick: float, dt: float) -> tuple[int, float]:
