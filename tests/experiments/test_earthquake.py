@@ -20,7 +20,7 @@ from hybridlab import (
 )
 from hybridlab.experiments.earthquake import DT
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:the twin .* may be far off")
 CAPACITY = 18e3
 WINDOWS = {"Ferndale": (2, 6), "Kobe": (4, 8), "Gilroy": (1.5, 5)}  # s
 

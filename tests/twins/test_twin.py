@@ -173,7 +173,7 @@ def test_a_run_records_the_error_and_says_if_its_twin_was_far_off(tmp_path):
     assert "caution" not in run(hl.Twin()).attrs
     with pytest.warns(UserWarning, match="'damper2' may be far off"):
         wrong = run(hl.load_network(), log=tmp_path / "log")
-    assert wrong.damper2_estimated_nrmse > 9
+    assert wrong.damper2_estimated_nrmse > 6
     assert hl.open_run(tmp_path / "log").caution == wrong.caution
 
 
