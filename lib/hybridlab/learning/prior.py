@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from hybridlab.arrays import Array
-from hybridlab.errors import InputError
+from hybridlab.errors import InputError, check_choice
 from hybridlab.kriging.estimation import LARGEST
 from hybridlab.learning.expressions import evaluate
 from hybridlab.mechanics.buckling import exact_load, newmark_load
@@ -35,6 +35,8 @@ class Prior:
         """A prior that is checked at these points. It errs by shares if it keeps one sign there."""
         if not isinstance(formula, str) and not callable(formula):
             raise InputError(f"prior must be a function or an expression as text, not {formula!r}")
+        if isinstance(formula, str) and formula.isidentifier():
+            check_choice("prior", formula, [*BUILT_IN, *names])
         prior = cls(formula, names)
         prior.level = threshold if (prior.values(points) * threshold > 0).all() else 0.0
         return prior

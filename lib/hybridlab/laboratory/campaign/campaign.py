@@ -13,7 +13,15 @@ from scipy.spatial.distance import cdist
 from tqdm import tqdm
 
 from hybridlab.arrays import Array, provenance
-from hybridlab.errors import InputError, check_choice, check_count, check_positive, printable, warn
+from hybridlab.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_positive,
+    naming,
+    printable,
+    warn,
+)
 from hybridlab.kriging.estimator import MOST_POINTS, Kriging
 from hybridlab.laboratory.campaign import journal, summaries
 from hybridlab.laboratory.campaign.history import History
@@ -513,6 +521,9 @@ class Campaign:
                 response.prior = Prior(None, names)
             else:
                 response.prior = Prior.over(self.population, formula, names, response.threshold)
+                if tails := self._pool.tails:  # or it might fail when specimens have been spent
+                    with naming("in the far tails, where a rare failure is sought"):
+                        response.prior.values(tails.population)
             texts[name] = response.prior.text
         return texts
 
