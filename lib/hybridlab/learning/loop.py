@@ -36,7 +36,9 @@ def learn(
             chosen = pool.top_up(chosen, count, results)
         else:
             classifier = results.classifier()  # Eqs. 5 to 8: μ and σ from all tests so far
-            if not len(chosen) and not mostly_verdicts(classifier):
+            if not len(chosen) and pool.scouts(results):
+                chosen = pool.top_up(chosen, 1, results)
+            elif not len(chosen) and not mostly_verdicts(classifier):
                 # Eq. 9: x* is the candidate most likely to be misclassified, that of least U.
                 x_star, _ = LEARNING[learning](pool.candidates, classifier, pool.closed(results))
                 chosen = pool.candidates.points[[x_star]]

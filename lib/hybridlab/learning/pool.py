@@ -29,6 +29,7 @@ from hybridlab.learning.tails import importance_sampling, radial_sample
 MOST_VALUES = 50_000_000  # candidates times inputs
 MOST_IN_DOUBT = 20_000  # candidates among which a batch is spread
 NEGLIGIBLE = 0.05  # of a rare failure's probability: no test is spent on what lies beyond
+SCOUT = 7  # in the tails, one test in so many looks for another region of failure
 PARTS = 16  # of the population, whose scatter gives its sampling error
 SAME = 1e-5  # values this close, relative to their size, are one setting; `next` prints six digits
 HABIT = 5  # tests moved from where they were asked, from which the laboratory's rounding is judged
@@ -88,6 +89,10 @@ class Pool:
             if failing >= min(self.few, self.size / 10):
                 return None
         return failing
+
+    def scouts(self, results: Results) -> bool:
+        """Whether the next test is to lie far from all others, whatever the model expects."""
+        return False
 
     def drawn(self) -> Array:
         """The start as it was drawn, and then the population: the points that `limits` judge."""
@@ -242,6 +247,10 @@ class Tails(Pool):
         sample = radial_sample(len(self.inputs.given), self.size, rng)
         self._scores, self._weights, self._beyond = sample
         return self.inputs.at_scores(self._scores)
+
+    def scouts(self, results: Results) -> bool:
+        """The start does not reach the tails, where the model may be sure without having looked."""
+        return len(results.tests) % SCOUT == 0
 
     def _share(self, classifier: Classifier, margin: Array) -> tuple[Share, float]:
         def below(level: float) -> tuple[float, float]:
