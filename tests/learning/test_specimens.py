@@ -93,6 +93,7 @@ def test_a_prior_comes_back_from_the_journal_and_the_classifier(prior, tmp_path)
         ("(k1 - 500)**0.5", "gives nan at"),
         ("k1 > 500", "not True or False"),
         ("open('c')", "may hold the inputs' names"),
+        ("newmark", "nearest is 'newmark_load'"),
         (1200, "function or an expression"),
     ],
 )
@@ -100,6 +101,11 @@ def test_a_bad_prior_is_refused_before_a_journal_is_made(prior, cause, tmp_path)
     with pytest.raises(hl.InputError, match=cause):
         hl.Campaign(BOX, 1200, path=tmp_path / "c.jsonl", candidates=500, prior=prior)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_prior_that_fails_in_the_tails_is_refused_before_any_test():
+    with pytest.raises(hl.InputError, match=r"far tails.*'k1': -"):
+        hl.Campaign(BOX | {"k1": norm(300, 60)}, 1000, candidates=500, prior=hl.newmark_load)
 
 
 def test_a_test_at_which_the_prior_fails_is_not_recorded():
@@ -215,6 +221,13 @@ def test_a_jump_is_no_slip(rig, threshold, failure, tests, error):
     assert campaign.suspects() == []
 
 
+def test_tests_that_near_the_boundary_from_one_side_show_no_jump():
+    k1 = np.array([301, 890, 621, 216, 111, 702, 867, 78, 188, 877, 78])
+    k2 = np.array([319, 865, 59, 1199, 231, 1027, 255, 812, 175, 79, 1186])
+    y = hl.exact_load(k1, k2)  # three fail by under 15 N, and none is safe by under 160 N
+    assert not beyond_a_jump(np.column_stack([k1 / 990, k2 / 1180]), abs(y - 1200), y <= 1200)
+
+
 def test_scatter_is_seldom_taken_for_a_jump():
     rng, found = np.random.default_rng(0), 0
     for _ in range(200):
@@ -242,6 +255,12 @@ def test_a_rare_failure_needs_no_option(inputs, g, tests, pf):
     assert now.estimate.item() == pytest.approx(pf, rel=0.1)
     assert pf / 2 < now.lower <= pf <= now.upper < 2 * pf
     assert not campaign.classifier().outside(campaign.results().point).any()
+
+
+def test_all_four_regions_of_a_rare_failure_are_found():
+    campaign = hl.Campaign({"a": norm(), "b": norm()}, 12.5, "above", candidates=2000)
+    campaign.run(lambda a, b: abs(a * b), 30)  # RP111 of TNO's black-box reliability challenge
+    assert campaign.classifier().predict([[4, 4], [4, -4], [-4, 4], [-4, -4]]).all()
 
 
 def test_the_tails_keep_to_the_rigs_limits_in_a_reopened_journal(tmp_path):
