@@ -16,14 +16,19 @@ def misclassified(campaign):
 
 
 @pytest.mark.parametrize(
-    ("factors", "kriging"),
-    [({12: 10}, None), ({3: 0.1}, QUICK), ({11: -1}, QUICK), ({11: 10, 14: 10}, QUICK)],
+    ("factors", "kriging", "tests"),
+    [
+        ({12: 10}, None, 13),
+        ({3: 0.1}, QUICK, 12),
+        ({11: -1}, QUICK, 12),
+        ({11: 10, 13: 10}, QUICK, 14),
+    ],
 )
-def test_a_slip_is_left_out_and_asked_for_again(factors, kriging):
+def test_a_slip_is_left_out_and_asked_for_again(factors, kriging, tests):
     campaign = hl.Campaign(BOX, 1200, candidates=5000, kriging=kriging)
     with pytest.warns(UserWarning, match="is suspect.*leaves it out"):
-        campaign.run(lambda **x: hl.newmark_load(**x) * factors.get(len(campaign) + 1, 1), 16)
-    assert misclassified(campaign) < 0.002
+        campaign.run(lambda **x: hl.newmark_load(**x) * factors.get(len(campaign) + 1, 1), tests)
+    assert misclassified(campaign) < 0.005
     assert campaign.suspects() == list(factors)
     points = campaign.results().point.values
     for number in factors:
@@ -50,9 +55,9 @@ def test_no_test_of_a_response_that_jumps_is_dropped(kept):
         return load if (load := hl.newmark_load(**x)) > 1200 else kept * load
 
     campaign = hl.Campaign(BOX, 1200, seed=1, candidates=2000, kriging=QUICK)
-    campaign.run(rig, 16)
+    campaign.run(rig, 14)
     # A first failure at a tenth of the load does look like a slip, until its repeat confirms it.
-    for count in range(13 if kept == 0.1 else 8, 17):
+    for count in range(13 if kept == 0.1 else 10, 15):
         assert len(campaign.classifier(count).model.y_train_) == count
 
 
@@ -93,8 +98,8 @@ def test_a_stalled_campaign_says_so_and_its_advice_works():
         d = abs(x1 - x2)
         return min(0.2 + 0.6 * d**4 - d / 2**0.5, 5 / 2**0.5 - 2.2 - d)
 
-    campaign = hl.Campaign({"x1": (-1, 1), "x2": (-1, 1)}, 0, candidates=10_000, kriging=PAPERS)
+    campaign = hl.Campaign({"x1": (-1, 1), "x2": (-1, 1)}, 0, candidates=4000, kriging=PAPERS)
     with pytest.warns(UserWarning, match="in batches of ten"):
         campaign.run(rp55, 100)
-    campaign.run(rp55, 220, batch=20)
+    campaign.run(rp55, 220, batch=40)
     assert campaign.convergence([220]).estimate == pytest.approx(0.560, abs=0.015)

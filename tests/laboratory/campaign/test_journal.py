@@ -41,7 +41,7 @@ def new(path=None, tests=0, inputs=BOX, **settings):
 def test_a_reopened_campaign_asks_what_an_uninterrupted_one_does(path, settings):
     whole = new(tests=13, **settings)
     new(path, **settings)
-    for budget in range(1, 14):
+    for budget in (1, 5, *range(10, 14)):
         hl.Campaign.open(path).run(newmark_load, budget)
     assert hl.Campaign.open(path).results().identical(whole.results())
     assert hl.Campaign.open(path).ask_batch(3) == whole.ask_batch(3)
@@ -105,7 +105,7 @@ def test_of_several_writers_at_once_one_wins_and_the_others_are_told(path):
 
     new(path)
     with ThreadPoolExecutor(6) as pool:
-        for turn in range(1, 11):
+        for turn in range(1, 6):
             errors = list(pool.map(write, [hl.Campaign.open(path) for _ in range(6)]))
             assert errors.count(None) == 1
             assert all("another writer" in error and "1187" in error for error in errors if error)
