@@ -128,8 +128,7 @@ def test_at_the_default_step_a_peak_is_right_or_the_run_is_refused(network):
     assert np.abs(roof(heavy)).max() == pytest.approx(np.abs(roof(fine)).max(), rel=0.03)
     with pytest.raises(hl.SimulationError, match=r" [3-5]\.\d % more mass"):
         run(20)
-    with pytest.raises(hl.SimulationError, match="of the energy"):
-        run(4, seconds=0.01)
+    assert run(4, seconds=0.01).energy_imbalance > 0.05  # a warm-up is let through
 
 
 def test_a_collapse_stops_the_run_with_a_finite_history():

@@ -120,6 +120,13 @@ def test_it_holds_what_it_has_learnt_while_the_watched_device_rests(model):
     assert twin[0, -1024:].max() < 8e3
 
 
+def test_a_networks_shadow_leaves_its_forces_alone():
+    network, watched = hl.load_network(), emulated(SEEN, 9e3)
+    checked, bare = (each.predict(watched, OWN) for each in (network, network.without_shadow()))
+    np.testing.assert_array_equal(checked.force, bare.force)
+    assert set(checked) - set(bare) == {"error"}
+
+
 def test_a_twin_that_has_seen_nothing_says_that_it_does_not_know():
     twin = hl.Twin(BRACE).predict(OWN, DT, watching(0 * T, 0 * T))
     np.testing.assert_allclose(twin.force, BRACE.force(OWN, DT))
@@ -164,7 +171,7 @@ def test_a_run_records_the_error_and_says_if_its_twin_was_far_off(tmp_path):
 
     def run(model, **options):
         device = hl.Condition(capacity=0.5).substructure(18e3, seed=0)
-        run = hl.shake_frame(ground, [device, model.substructure(18e3, device)], **options)
+        run = hl.hybrid_simulation(ground, model, 18e3, device=device, **options)
         again = hl.Condition(capacity=0.5).substructure(18e3, seed=1)
         true = again.impose(run.damper2_deformation, DT).measured_force
         assert 0.5 < rms(run.damper2_error) / rms(run.damper2_force - true) < 2

@@ -27,6 +27,7 @@ from hybridlab.simulation.substructure import (
     layers,
 )
 from hybridlab.twins.network import Network
+from hybridlab.twins.twin import Twin
 
 DEVICES_PER_STOREY = 4
 FRICTION_DAMPER_BOUNDS = Bounds(stiffness=24e6, damping=60e3)
@@ -162,7 +163,7 @@ def _offers(damper: Any) -> list[Capabilities]:
 
 def hybrid_simulation(
     ground: xr.DataArray,
-    network: Network,
+    network: Network | Twin,
     capacity: float,
     seed: int = 0,
     *,
@@ -183,7 +184,7 @@ def hybrid_simulation(
     ground : xarray.DataArray
         From `ground_motion`.
     network
-        From `load_network`.
+        From `load_network`, or a `Twin`.
     capacity : float
         The slip force of one device (N).
     seed : int
@@ -216,8 +217,9 @@ def hybrid_simulation(
         raise InputError("a compensator needs an actuator to compensate")
     attrs: dict[str, Any] = {"capacity": capacity, "seed": check_count("seed", seed, 0)}
     attrs |= {"actuator": repr(actuator), "compensator": repr(compensator)}
-    attrs["network"] = network.kind
-    bounds: list[Bounds | None] = [network.bounds] * len((design or FrameDesign()).storey_heights)
+    is_network, storeys = isinstance(network, Network), (design or FrameDesign()).storey_heights
+    attrs["network"] = network.kind if is_network else repr(network)
+    bounds = [getattr(network, "bounds", FRICTION_DAMPER_BOUNDS)] * len(storeys)
     if device is None:
         device, attrs["evidence"] = load_damper("emulator").substructure(capacity, seed), "emulated"
     elif any(own.bounds or own.bounds_at for own in _offers(check_substructure("device", device))):

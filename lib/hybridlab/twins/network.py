@@ -64,6 +64,7 @@ class Network:
     training: dict[str, Any] = field(default_factory=dict)
     channels: dict[str, float] | None = None
     smooth: bool = False
+    _shadowed = True  # no field, since stored sweeps know a network by its fields
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tick", check_positive("tick", self.tick))
@@ -181,7 +182,7 @@ class Network:
 
     def _copies(self, capacity: float | None) -> tuple:
         """The first arguments of `Shadowed`. A shadow needs the watched force and deformation."""
-        shadowed = set(MEASURED[:2]) <= set(sources(self.watches))
+        shadowed = self._shadowed and set(MEASURED[:2]) <= set(sources(self.watches))
         shadow = self.stepper(capacity).run if shadowed else None
         return self.stepper(capacity).run, shadow, self.watches, self.layer.reports
 
@@ -216,6 +217,12 @@ class Network:
         else:
             weights["measured"], weights["first"] = np.zeros((1, 0)), weights["first"][width:]
         return replace(self, weights=weights, channels={name: sizes[name] for name in names})
+
+    def without_shadow(self) -> Self:
+        """The same forces in half the time, with no `error` and no check of the channels' sizes."""
+        network = replace(self)
+        vars(network)["_shadowed"] = False
+        return network
 
     def stated(self, capacity: float | None) -> float:
         """The capacity (N) that the network is told: this one, or else its own."""

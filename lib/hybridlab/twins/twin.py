@@ -13,6 +13,8 @@ from hybridlab.errors import InputError
 from hybridlab.mechanics.device import Device
 from hybridlab.mechanics.law import Law
 from hybridlab.mechanics.unit_slips import LONGEST_STROKE
+from hybridlab.rigs.dampers.damper import Damper
+from hybridlab.rigs.dampers.devices import LawDamper
 from hybridlab.simulation.substructure import Bounds, capabilities, is_substructure
 from hybridlab.twins import friction
 from hybridlab.twins.link import Watched
@@ -68,6 +70,13 @@ class Twin:
         model = self._models[0]
         name = "" if model is None else getattr(model, "kind", type(model).__name__)
         return f"Twin({name}{f' × {len(self._models)}' * (len(self._models) > 1)})"
+
+    @property
+    def takes_capacity(self) -> bool:
+        """Whether its model is told a nominal capacity, as those of friction dampers are."""
+        model = self._models[0]
+        friction = isinstance(model, Damper) and not isinstance(model, LawDamper)
+        return model is None or getattr(model, "takes_capacity", friction)
 
     def predict(
         self, deformation: ArrayLike, dt: float, watched: Any, capacity: float | None = None
