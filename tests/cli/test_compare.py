@@ -30,6 +30,7 @@ report.table("ends", pd.DataFrame({"End": ["left", "right"], "Force (N)": [0, pe
 fig, ax = plt.subplots(figsize=(2, 1), layout="none")
 ax.plot([0, peak], label="Line")
 ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+ax.set_title("$a_$" if load_N == 5 else "")
 report.figure("line", fig, "A line.")
 """
 
@@ -96,6 +97,14 @@ def test_a_grid_inline_in_which_text_stays_text(mine, monkeypatch, no_kernel):
     cases = re.findall(r'alt="line at (.*?)\. A line', page)
     grid = [f"label = {label}, span_m = {span}" for span in spans.tolist() for label in labels]
     assert list(map(html.unescape, cases)) == grid
+
+
+def test_a_figure_that_cannot_be_drawn_fails_its_run_alone(mine, monkeypatch, no_kernel):
+    monkeypatch.setattr(comparison, "_checks_itself", lambda notebook: False)
+    data = hl.compare(mine, load_N=range(5, 7))
+    assert data.failure[0].item().startswith("line cannot be drawn")
+    assert data.peak.fillna(0).values.tolist() == [[0], [12]]
+    assert hl.compare(mine, load_N=[4]).failed.all()
 
 
 def test_a_value_out_of_range_is_refused_and_nothing_is_written(mine, tmp_path):

@@ -13,11 +13,10 @@ import numpy as np
 import xarray as xr
 from IPython import get_ipython
 from IPython.display import display_html
-from tqdm import tqdm
 
 from hybridlab.compendium import runner
 from hybridlab.compendium.comparison_data import Outcome, gather
-from hybridlab.compendium.comparison_figures import draw_scores, draw_side_by_side
+from hybridlab.compendium.comparison_figures import draw_scores, draw_side_by_side, progress_bar
 from hybridlab.compendium.comparison_page import page
 from hybridlab.compendium.comparison_plan import MOST_CASES, Plan, Run
 from hybridlab.compendium.execution import execute
@@ -132,8 +131,7 @@ def run_comparison(
     if plan.left_out:
         print(f"Left out, since nothing there would vary: {', '.join(plan.left_out)}")
     with runner.scratch_folder() as scratch:
-        outcomes = _run_all(plan, scratch, style, progress)
-        draw_side_by_side(outcomes, progress)
+        outcomes = draw_side_by_side(_run_all(plan, scratch, style, progress), progress)
         files = {file: path for each in outcomes for file, path in _files(plan, each).items()}
         data = gather(plan, outcomes)
         write_netcdf(data, scratch / DATA)
@@ -170,7 +168,7 @@ def _run_all(plan: Plan, scratch: Path, style: Path | None, progress: bool) -> l
         if job.shown and _checks_itself(job.notebook)
     ]
     outcomes: dict[Path, Outcome] = {}
-    bar = tqdm(desc="running", total=len(jobs), unit="run", disable=not progress, leave=False)
+    bar = progress_bar("running", len(jobs), progress)
     with bar, closing(execute([*checks, *jobs])) as finished:
         for job, _, cause in finished:
             if job.only_a_check and cause:

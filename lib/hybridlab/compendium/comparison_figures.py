@@ -25,24 +25,33 @@ from hybridlab.compendium.style import as_text
 MEAN = "Mean ± standard deviation over seeds"
 
 
-def draw_side_by_side(outcomes: Sequence[Outcome], progress: bool) -> None:
-    """Save the figures that the runs handed over, each beside the file in which it came."""
-    groups = defaultdict(list)
-    for each in (each for each in outcomes if not each.cause):
-        for file in sorted(each.job.file(".json").parent.glob("*.figure")):
-            groups[each.run.notebook.name, file.name].append(file)
+def draw_side_by_side(outcomes: Sequence[Outcome], progress: bool) -> list[Outcome]:
+    """Save the figures that the runs handed over. A run fails if one of its own cannot be drawn."""
+    groups, done = defaultdict(list), list(outcomes)
+    for number, each in enumerate(outcomes):
+        for file in sorted(each.job.file(".json").parent.glob("*.figure")) * (not each.cause):
+            groups[each.run.notebook.name, file.name].append((number, file))
     # A figure may refer to a module beside its notebook, as by a function that formats its ticks.
     folders = {str(folder) for each in outcomes for folder in each.run.notebook.module_folders}
-    total = sum(map(len, groups.values()))
-    bar = tqdm(desc="drawing", total=total, unit="figure", disable=not progress, leave=False)
+    bar = progress_bar("drawing", sum(map(len, groups.values())), progress)
     with bar, patch("sys.path", [*sys.path, *folders]):
-        for files in groups.values():
-            handed = [pickle.loads(file.read_bytes()) for file in files]
+        for group in groups.values():
+            handed = [pickle.loads(file.read_bytes()) for _, file in group]
             share_limits([figure for figure, _, _ in handed])
-            for file, (figure, look, caption) in zip(files, handed, strict=True):
-                with mpl.rc_context(look):
-                    save_figure(figure, file.with_suffix(""), caption)
+            for (number, file), (figure, look, caption) in zip(group, handed, strict=True):
+                try:
+                    with mpl.rc_context(look):
+                        save_figure(figure, file.with_suffix(""), caption)
+                except ValueError as error:  # such as a label that is no formula
+                    cause = " ".join(f"{file.stem} cannot be drawn: {error}".split())
+                    done[number] = done[number]._replace(cause=cause, scores={}, tables={})
                 bar.update()
+    return done
+
+
+def progress_bar(work: str, total: int, shown: bool) -> tqdm:
+    """On stdout, since Jupyter would leave a red band for stderr."""
+    return tqdm(desc=work, total=total, unit="", file=sys.stdout, disable=not shown, leave=False)
 
 
 def share_limits(figures: Sequence[Figure]) -> None:
@@ -117,7 +126,8 @@ def _panel(ax: Any, score: xr.DataArray, varied: list[str]) -> None:
     ax.update_datalim(np.column_stack([x, x]), updatey=False)  # a value with no score stays shown
     ax.margins(x=0.08 if numeric else 0.5 / max(len(x) - 1, 1))
     if not numeric:
-        names = [as_text(textwrap.fill(name[-40:], max(36 // len(x), 10))) for name in places]
+        names = [name if len(name) <= 40 else f"{name[:12]}…{name[-27:]}" for name in places]
+        names = [as_text(textwrap.fill(name, max(36 // len(x), 10))) for name in names]
         ax.set_xticks(x, names, rotation=90 * (len(x) > 4))
     elif (len(x) <= 4 and np.diff(np.sort(x)).min(initial=np.inf) > np.ptp(x) / 7) or len(x) == 1:
         ax.set_xticks(x)

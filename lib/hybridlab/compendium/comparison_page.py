@@ -78,12 +78,14 @@ def _items(
                 for each, caption in zip(shown, captions, strict=True)
             ]
             common = set(filter(None, captions))
-            if any("picture" in cell or "table" in cell for cell in cells):
+            if {name, "*"} & set(shown[0].run.shown):
+                wide = any(len(cell["table"].columns) > 5 for cell in cells if "table" in cell)
+                width = 45 if wide else 18 if kind == "figures" else 26  # em, at the least
                 caption = common.pop() if len(common) == 1 else ""
                 title = re.sub(
                     r"^fig0?(\d)", r"Fig. \1", re.sub(r"^table0?(\d)", r"Table \1", name)
                 )
-                yield {"name": title, "kind": kind, "caption": caption, "cells": cells}
+                yield {"name": title, "width": width, "caption": caption, "cells": cells}
 
 
 def _made(outcome: Outcome, name: str, links: Mapping[Path, str]) -> dict[str, Any]:

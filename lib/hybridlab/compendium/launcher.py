@@ -24,6 +24,11 @@ from hybridlab.compendium.job import Job
 
 FORKS = sys.platform == "linux"  # elsewhere the system's libraries do not survive a fork
 
+# Jsonschema would spend 1.5 s on loading this optional checker of IRIs, which notebooks never have.
+sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+import_module("jsonschema")
+del sys.modules["rfc3987_syntax"]
+
 
 def launch(jobs: Sequence[Job]) -> None:
     from joblib import cpu_count
@@ -74,10 +79,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the runner ends us
     # Imports make many lasting objects, which the collector would search again and again.
     gc.set_threshold(100_000)
-    # Jsonschema spends 1.5 s on loading this optional checker of IRIs, and notebooks have none.
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
-    import_module("jsonschema")
-    del sys.modules["rfc3987_syntax"]
     with suppress(BrokenPipeError):
         launch(pickle.loads(Path(sys.argv[1]).read_bytes()))
     os._exit(0)  # with no slow farewell to every module

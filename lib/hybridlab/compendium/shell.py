@@ -13,6 +13,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, ClassVar
 
 import nbformat
+import numpy as np
 import papermill
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
@@ -36,6 +37,7 @@ def run(job: Job) -> None:
         for stream in (1, 2):
             os.dup2(log.fileno(), stream)
     os.environ.update(job.environment())
+    np.random.seed()  # noqa: NPY002  Or every fork would make the same unseeded draws.
     shell, causes = Shell.started(), list[str]()
     if job.shown is not None:
         shell.display_formatter.active_types = ["text/plain"]
