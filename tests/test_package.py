@@ -20,14 +20,18 @@ def test_a_cached_kernel_follows_a_change_in_another_file(tmp_path):
         "from hybridlab.fibre import YIELD\nfrom hybridlab.jit import jit\n"
         "@jit()\ndef force(area): return YIELD * area\n"
     )
-    code = "from hybridlab.section import force; print(force(2), len(force.stats.cache_hits))"
-
-    def run(strength):
-        (package / "steel.py").write_text(f"YIELD = {strength}\n")
-        places = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-Bc", code], env=places, text=True).split()
-
-    assert [run(414), run(207), run(414)] == [["828", "0"], ["414", "0"], ["828", "1"]]
+    code = """
+import pathlib, sys
+for strength in (414, 207, 414):
+    pathlib.Path("hybridlab/steel.py").write_text(f"YIELD = {strength}")
+    from hybridlab.section import force
+    print(force(2), len(force.stats.cache_hits))
+    for name in [name for name in sys.modules if name.startswith("hybridlab")]:
+        del sys.modules[name]  # as a new process would start, but with Numba loaded
+"""
+    places = os.environ | {"PYTHONPATH": str(tmp_path)}
+    said = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, env=places)
+    assert said.decode().splitlines() == ["828 0", "414 0", "828 1"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sets POSIX permissions")

@@ -35,11 +35,14 @@ def data_axes(figure: Figure) -> list[Any]:
 
 
 def axis_label(ax: Any, axis: str) -> str:
-    """Its own, or else that of a panel which shares the axis or shows the same range."""
+    """Its own, or else that of a panel which shares the axis, or stands in its column or row."""
+
+    def span(panel: Any) -> Any:
+        return getattr(panel.get_subplotspec(), "colspan" if axis == "x" else "rowspan", panel)
+
     shared = getattr(ax, f"get_shared_{axis}_axes")().get_siblings(ax)
-    limits = getattr(ax, f"get_{axis}lim")()
-    alike = [each for each in data_axes(ax.figure) if getattr(each, f"get_{axis}lim")() == limits]
-    labels = (getattr(each, f"get_{axis}label")() for each in (ax, *shared, *alike))
+    in_line = [each for each in data_axes(ax.figure) if span(each) == span(ax)]
+    labels = (getattr(each, f"get_{axis}label")() for each in (ax, *shared, *in_line))
     return next(filter(None, labels), "")
 
 
@@ -104,10 +107,11 @@ def _scale(ax: Any, name: str) -> dict[str, str]:
     places = axis.get_majorticklocs()
     words = [plain(str(word)) for word in axis.get_major_formatter().format_ticks(places)]
     if any(re.search("[A-Za-z]{2}", word) for word in words) and axis.get_scale() == "linear":
+        scale = described(getattr(ax, f"get_{name}label")() or "category")
         scale["ticks"] = "; ".join(
             f"{at:g}: {word}" for at, word in zip(places, words, strict=True)
         )
-    return scale
+    return scale if scale["long_name"] else {}  # an axis with no label states no unit
 
 
 def _series(ax: Any) -> Iterator[Series]:
