@@ -185,7 +185,8 @@ class RecordChooser:
                 path = f"unsaved/{file.name}"
                 self._unsaved[path] = str(error)
             self._files = [*(other for other in self._files if other != path), path]
-            self.controls["record"].options = self._options()  # which selects the first
+            self.controls["record"].options = self._options()
+            self.controls["record"].value = path  # the list is the same after a second upload
         self.upload.value = ()
 
 

@@ -449,6 +449,31 @@ def a_factor_by_least_squares(best_factor: Function) -> None:
 
 
 @exercises.add("9.3")
+def build_a_shadow(twin: Function) -> None:
+    # The devices give 0.7 of the model's force. The load cell adds a ripple, of 300 N root mean
+    # square, that the model's force has no part in.
+    angle = np.linspace(0, 2 * np.pi, 400, endpoint=False)
+    watched, own = 20 * MM * np.sin(angle), 8 * MM * np.cos(3 * angle) * angle / np.pi
+
+    def model(deformation: Array) -> Array:
+        return 20 * KN * np.tanh(deformation / (5 * MM))
+
+    def shares(function: Function) -> Array:
+        measured = 0.7 * model(watched) + 300 * np.sqrt(2) * np.cos(8 * angle)
+        result = function(model, watched.copy(), measured, own.copy())
+        if not isinstance(result, tuple | list) or [np.size(x) for x in result] != [len(own), 1]:
+            raise ValueError("it should return a history of force, and then one number")
+        return np.append(np.divide(result[0], 14 * KN), result[1] / 300)
+
+    check(
+        twin,
+        np.append(0.7 * model(own) / (14 * KN), 1),
+        "Run the model twice. Only the run on the watched motion can be compared with `measured`.",
+        trial=shares,
+    )
+
+
+@exercises.add("9.4")
 def the_price_of_a_long_memory(overestimate: float) -> None:
     time = np.arange(0, 60, 0.01)
     falling, weight = 1 - 0.02 * time, np.exp(-(time[-1] - time) / 3)

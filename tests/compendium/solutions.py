@@ -46,7 +46,12 @@ WRONG = {
         "lambda measured, model: measured.sum() / model.sum()",
         "lambda measured, model: np.linalg.norm(measured) / np.linalg.norm(model)",
     ],
-    "9.3": ["0.02 * 3 / 2"],
+    "9.3": [
+        "lambda model, *histories: (twin(model, *histories)[0], 0.0)",
+        "lambda model, watched, measured, own: twin(model, own, measured, own)",
+        "lambda *inputs: twin(*inputs)[0]",
+    ],
+    "9.4": ["0.02 * 3 / 2"],
 }
 
 
@@ -85,9 +90,9 @@ def try_solutions(path, names):
         verdict = said(number, stub.replace(blank[0], solution))
         assert verdict.endswith(f"{RIGHT}\n"), verdict
         assert "has changed" not in verdict
+        names["_right"] = names[answer]
         if blank[2]:
             assert "needs a `return`" in said(number, f"def {answer}(*_):\n    pass")
-        names["_right"] = names[answer]
         for wrong in WRONG[number]:
             verdict = said(number, f"{answer} = {wrong.replace(answer, '_right')}")
             assert verdict.startswith(NOT_YET), (wrong, verdict)

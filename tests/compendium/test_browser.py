@@ -164,8 +164,7 @@ def test_the_animation_plays_and_a_new_run_rewinds_it(student):
     student.expect(movie).to_contain_text("t = 0.00 s")
     frame = movie.locator("polyline").nth(3).get_attribute("points")
     student.page.locator(".widget-play button").first.click()
-    student.expect(movie).to_contain_text(re.compile(r"t = [1-9]\."))
-    assert movie.locator("polyline").nth(3).get_attribute("points") != frame
+    student.expect(movie.locator("polyline").nth(3)).not_to_have_attribute("points", frame)
     student.choose("Steps a second", "128")
     student.page.wait_for_timeout(1000)  # ms, for the old movie's last messages
     student.expect(movie).to_contain_text("t = 0.00 s", timeout=10_000)
@@ -173,7 +172,7 @@ def test_the_animation_plays_and_a_new_run_rewinds_it(student):
     student.expect(movie).not_to_contain_text("t = 0.00 s")
 
 
-def test_a_file_that_is_too_large_is_refused_and_the_next_is_taken(student, tmp_path):
+def test_an_upload_is_refused_or_taken_and_is_taken_again_after_a_reset(student, tmp_path):
     page, note = student.page, student.page.locator(".explorer-upload-note")
     (tmp_path / "large.txt").write_bytes(b"0.0\n" * 3_000_000)
     student.upload(tmp_path / "large.txt")
@@ -189,11 +188,13 @@ def test_a_file_that_is_too_large_is_refused_and_the_next_is_taken(student, tmp_
     first = student.choose("Units of your file", "g")
     student.expect(page.locator("option:checked", has_text=path.name)).to_have_count(1)
     student.check_layout("upload")
+    height = student.picture.bounding_box()["height"]
+    student.press("Keep as ghost")
     assert student.slide("Scale", 0.05) != first
+    assert student.picture.bounding_box()["height"] > height  # by the ghost's key
 
-
-def test_reset_restores_the_first_view(student):
-    student.slide("Scale", 0.5)
     student.press("Reset")
-    stored = student.page.locator(".jp-RenderedMarkdown", has_text="The record is scaled by")
+    stored = page.locator(".jp-RenderedMarkdown", has_text="The record is scaled by")
     student.expect(student.words).to_have_text(stored.text_content().strip())
+    student.after(lambda: student.upload(path))
+    student.expect(page.locator("option:checked", has_text=path.name)).to_have_count(1)

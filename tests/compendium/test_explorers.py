@@ -12,11 +12,13 @@ import numpy as np
 import pytest
 import xarray as xr
 from IPython.display import Markdown
+from matplotlib.figure import Figure
 
 import hybridlab as hl
 from frame_movie import GROUND, PIXELS, FrameMovie
 from hybridlab.compendium import explorer as panel
 from hybridlab.compendium.explorer import WIDGET, Explorer, View, button, slider
+from hybridlab.compendium.ghosts import COLOURS
 from hybridlab.compendium.in_process import run_cells
 from hybridlab.files import bundled
 
@@ -50,7 +52,7 @@ def notebooks():
 def figures(monkeypatch):
     """Each figure, in place of its picture, whose pixels take most of a view's time."""
     kept = []
-    monkeypatch.setattr(View, "of", lambda figure, *rest: kept.append(figure) or View(b"", *rest))
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: kept.append(figure))
     return kept
 
 
@@ -72,6 +74,8 @@ def test_the_stored_view_is_what_the_notebook_gives_and_no_dead_widget_is_stored
     assert "Warning" not in notebooks[name]["first words"]
     assert sum("image/png" in data for data in stored) == 1
     assert not any(WIDGET in data for data in stored)
+    for cell in nbformat.read(bundled("notebooks", "explore", f"{name}.ipynb"), 4).cells:
+        assert "Run All" not in cell.source or "live-only" in cell.metadata["tags"]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +89,7 @@ def test_the_stored_view_is_what_the_notebook_gives_and_no_dead_widget_is_stored
 )
 @pytest.mark.filterwarnings("ignore:the step of")  # the quick one
 def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values):
+    """The explorer draws on its old axes and the pasted code on new ones, so nothing lingers."""
     first, explorer = notebooks[name]["shown"][0].png, opened(notebooks, name, **values)
     assert set(re.findall(r"(?:from|import) (hybridlab\S*)", explorer.code)) == {"hybridlab"}
     steps, _, last = explorer.code.rpartition("\n\n")
@@ -98,8 +103,67 @@ def test_the_code_on_show_gives_the_picture_when_pasted(notebooks, name, values)
 )
 def test_reset_restores_the_first_picture(notebooks, name, values):
     explorer = opened(notebooks, name, **values)
+    explorer.buttons["Keep as ghost"].click()
     explorer.buttons["Reset"].click()
     assert explorer.view.png == notebooks[name]["shown"][0].png
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "label"),
+    [
+        ("plate", {"k1": 12.0, "load": 600}, "K1 (N·m/rad) = 12; End of the ramp (N) = 600"),
+        ("damper", {"twin": "hl.load_network()"}, "Twin that watches = Paper's network"),
+        ("campaign", {"picks": ((90, 700),)}, "Your tests = [(90, 700)]"),
+        ("earthquake", {"scale": 2}, "Scale (× DBE) = 2"),
+    ],
+)
+def test_a_ghost_keeps_the_curves_and_says_what_differs(notebooks, figures, name, values, label):
+    quick = QUICK if name == "earthquake" else {}
+    explorer = opened(notebooks, name, **values | quick)
+    kept = [line for ax in figures[-1].axes for line in ax.lines if line.get_gid()]
+    for _ in range(2):
+        explorer.buttons["Keep as ghost"].click()
+    opened(notebooks, name, **quick)
+    ghosts = [line for ax in figures[-1].axes for line in ax.lines if line.get_color() in COLOURS]
+    assert len(ghosts) == len(kept) > 1
+    for ghost, line in zip(ghosts, kept, strict=True):
+        np.testing.assert_array_equal(ghost.get_xydata(), line.get_xydata())
+    assert [text.get_text() for text in figures[-1].legends[-1].texts] == [f"Ghost with {label}"]
+    explorer.ghosts = []
+
+
+def test_the_last_three_ghosts_are_kept_in_view_and_in_colours_of_their_own(notebooks, figures):
+    for k1 in (1000.0, 300.0, 100.0, 30.0):
+        opened(notebooks, "plate", k1=k1).keep()
+    explorer = opened(notebooks, "plate", k1=1.0)
+    assert [ghost.settings["K1 (N·m/rad)"] for ghost in explorer.ghosts] == ["300", "100", "30"]
+    assert {ghost.colour for ghost in explorer.ghosts} == set(COLOURS)
+    assert figures[-1].axes[1].get_ylim()[1] > hl.exact_load(300, 600)
+    explorer.buttons["Clear ghosts"].click()
+    assert figures[-1].axes[1].get_ylim()[1] < hl.exact_load(30, 600)
+
+
+def test_a_test_in_which_little_happens_is_not_magnified(notebooks, figures):
+    opened(notebooks, "plate", load=300)
+    assert figures[-1].axes[1].get_xlim()[1] >= 2  # mm
+    opened(notebooks, "damper", amplitude_mm=1)
+    assert figures[-1].axes[0].get_ylim()[1] >= 2  # kN
+
+
+def test_the_campaigns_words_are_about_the_tests_shown(notebooks, figures):
+    explorer = opened(notebooks, "campaign", threshold=1000, tests=30)
+    failed = next(line for line in figures[-1].axes[0].lines if line.get_label() == "Failed test")
+    assert len(failed.get_xdata()) > 1
+    assert not re.search("Warning|one side", explorer.words)
+    explorer.set(tests=6)
+    assert "All of them lie on one side" in explorer.words
+
+
+def test_a_coarse_step_gets_one_warning_which_names_a_control(notebooks, figures):
+    words = opened(notebooks, "earthquake", delay_ms=25, compensator="None", **QUICK).words
+    assert words.count("Warning") == 1
+    assert words.endswith("take more steps a second.")
+    assert not re.search(r"bounds|\bdt\b", words)
 
 
 @pytest.mark.parametrize(
@@ -112,10 +176,9 @@ def test_reset_restores_the_first_picture(notebooks, name, values):
         ("damper", {"amplitude_mm": 45, "frequency": 4}, "beyond the rig's top speed"),
         ("damper", {"amplitude_mm": 10, "frequency": 0.1}, "slower than the earthquakes"),
         ("damper", {"capacity_kN": 8}, "at 8 kN it extrapolates"),
-        ("damper", {"true_percent": 70}, "takes the capacity on trust"),
-        ("damper", {"network": "linked", "link": "Cut"}, "With no link"),
-        ("campaign", {"threshold": 500}, "No plate in the box fails"),
-        ("campaign", {"threshold": 1700}, "Every plate in the box fails"),
+        ("damper", {"twin": "hl.load_network()"}, "nothing corrects it"),
+        ("campaign", {"threshold": 500}, "no plate in the box fails"),
+        ("campaign", {"threshold": 1700}, "every plate in the box fails"),
     ],
 )
 def test_a_setting_that_goes_wrong_is_explained(notebooks, figures, name, values, words):
@@ -125,12 +188,16 @@ def test_a_setting_that_goes_wrong_is_explained(notebooks, figures, name, values
     assert "k1=" not in explorer.words
 
 
-def test_only_the_linked_network_with_its_link_follows_a_weakened_damper(notebooks, figures):
-    def error(**values):
-        words = opened(notebooks, "damper", true_percent=80, **values).view.words
-        return float(re.search(r"the network ([\d.]+) %", words)[1])
+def test_watching_pays_on_a_worn_damper_and_little_on_a_nominal_one(notebooks, figures):
+    def errors(**values):
+        words = opened(notebooks, "damper", **values).view.words
+        return map(float, re.findall(r"([\d.]+) %", words)[:3])
 
-    assert 1.5 * error(network="linked") < min(error(), error(network="linked", link="Cut"))
+    watching, estimated, unlinked = errors()
+    assert 2 * watching < unlinked
+    assert 0.5 < estimated / watching < 2
+    watching, _, unlinked = errors(twin="hl.load_network()", true_percent=100, slack_percent=100)
+    assert abs(watching - unlinked) < 1.5
 
 
 STRONG = {"scale": 5, "record": "RSN1086a", **QUICK}
@@ -172,7 +239,7 @@ def test_both_ends_of_every_control_give_a_sound_picture(notebooks, figures, nam
 
 
 def test_the_race_ends_and_names_its_winner(notebooks, figures):
-    explorer, names = opened(notebooks, "campaign"), {}
+    explorer, names = opened(notebooks, "campaign", tests=30), {}
     exec(explorer.code.rpartition("\n\n")[0], names)
     its = tuple(map(tuple, names["algorithm"].results().point.values[6:].tolist()))
     explorer.set(picks=its, tests=30)
@@ -242,14 +309,15 @@ def test_only_changed_paragraphs_run_again_and_a_refusal_is_a_sentence():
 
 def test_a_warning_outlasts_a_change_to_a_later_paragraph(capsys):
     def warn():
-        for message in ("<b>$1$</b> is odd", "this is known"):
+        for message in ("<b>$1$</b> is odd", "this is known", "<b>$1$</b> is strange"):
             warnings.warn(message, stacklevel=1)
 
     def show(value):
         return View(b"", f"It is {value}.")
 
     controls = {"a": slider("a", 1, 0, 9, 1)}
-    explorer = Explorer(controls, lambda a: f"warn()\n\nshow({a})", [warn, show], explained="known")
+    advice = {".*known": "", "is strange": "is odd"}
+    explorer = Explorer(controls, lambda a: f"warn()\n\nshow({a})", [warn, show], reworded=advice)
     controls["a"].value = 2
     assert explorer.words == "It is 2. Warning: <b>$1$</b> is odd."
     explorer.still()

@@ -104,6 +104,13 @@ def test_uploads_stay_in_the_list_each_with_its_own_units(student):
     assert set(Student().listed.values()) == set(student.listed.values())  # after a restart
 
 
+def test_a_file_that_is_uploaded_again_is_shown_again(student):
+    student.upload("quake.txt", table(TIME, WAVE))
+    student.set(units="g")
+    student.explorer.reset()
+    assert student.upload("quake.txt", table(TIME, WAVE)) == "quake.txt"
+
+
 def test_a_file_of_three_components_asks_which(student):
     header = "time[s] UP[g] NS[g] EW[g]\n"
     assert CHANNEL in student.upload("three.txt", table(TIME, WAVE / 2, WAVE, -WAVE, header=header))

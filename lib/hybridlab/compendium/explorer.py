@@ -9,16 +9,21 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import Image, Markdown, display
 from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 from threadpoolctl import threadpool_limits
 
+from hybridlab.compendium.ghosts import COLOURS, Curves, Ghost, draw_ghosts, kept_curves
 from hybridlab.compendium.style import use_style
 from hybridlab.errors import InputError, SimulationError
 
@@ -35,6 +40,9 @@ STYLE = """<style>
 .explorer-controls select, .explorer-controls input[type=number] { width: 0 }
 </style>"""
 
+# The explorer whose code is running. Code that is pasted into a cell draws without one.
+_running: ContextVar["Explorer | None"] = ContextVar("explorer", default=None)
+
 
 @dataclass(frozen=True)
 class View:
@@ -43,25 +51,52 @@ class View:
     png: bytes
     words: str
     frames: Sequence[str] = ()
+    curves: Curves = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, figure: Figure, words: str, frames: Sequence[str] = ()) -> "View":
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png", dpi=DPI, pil_kwargs={"compress_level": 2})
-        return cls(buffer.getvalue(), words, frames)
+        curves, box, buffer = kept_curves(figure), None, io.BytesIO()
+        if (explorer := _running.get()) and explorer.ghosts:
+            box = draw_ghosts(figure, explorer.ghosts, explorer.settings())
+        figure.savefig(buffer, dpi=DPI, bbox_inches=box, pil_kwargs={"compress_level": 1})
+        return cls(buffer.getvalue(), words, frames, curves)
 
     def _ipython_display_(self) -> None:
         display(Markdown(self.words), Image(self.png))
 
 
-def canvas(height: float, **margins: float) -> Figure:
-    """A figure as wide as the panel. Its margins and titles are fixed: fitting them is slow."""
+def panels(mosaic: str, height: float, **grid: Any) -> tuple[Figure, dict[str, Axes]]:
+    """A figure as wide as the explorer, and its empty axes. `grid` is as for a `GridSpec`.
+
+    Making axes and their ticks takes longer than drawing on them, so an explorer keeps its first
+    ones. Their curves, limits and titles are wiped: set anything else the same way every time.
+    """
     use_style()
+    # The margins and the lettering's places are fixed, since fitting them is slow too.
     rcParams.update({"axes.titley": 1.0, "xtick.top": False, "ytick.right": False})
-    figure = Figure(figsize=(WIDTH, height), layout="none")  # type: ignore[arg-type]
+    rcParams["figure.constrained_layout.use"] = False
+    if (explorer := _running.get()) and explorer.panels:
+        _wipe(explorer.panels[0])
+        return explorer.panels
+    figure = FigureCanvasAgg(Figure((WIDTH, height), DPI)).figure
     edges = {"left": 0.085, "right": 0.985, "bottom": 0.48 / height, "top": 1 - 0.3 / height}
-    figure.subplots_adjust(**edges | margins)
-    return figure
+    axes = figure.subplot_mosaic(mosaic, gridspec_kw=edges | grid)
+    for ax in axes.values():
+        ax.xaxis.set_label_coords(0.5, 0, offset_copy(ax.transAxes, figure, y=-0.22))
+        ax.yaxis.set_label_coords(0, 0.5, offset_copy(ax.transAxes, figure, x=-0.38))
+    if explorer:
+        explorer.panels = figure, axes
+    return figure, axes
+
+
+def _wipe(figure: Figure) -> None:
+    figure.legends.clear()
+    for ax in figure.axes:
+        for artist in filter(None, [*ax.lines, *ax.collections, *ax.images, *ax.texts, ax.legend_]):
+            artist.remove()
+        ax.set_title("", loc="right")
+        ax.relim()
+        ax.autoscale()
 
 
 def slider(label: str, value: float, low: float, high: float, step: float | None = None) -> Any:
@@ -97,8 +132,9 @@ class Explorer:
     What is shown is therefore what ran. Its last paragraph is an expression that gives a `View`,
     and may call the `helpers`. A paragraph runs again only if it or an earlier one has changed,
     so none may alter an object that an earlier one made. A recipe refuses a setting by raising
-    `InputError`. Warnings follow the view's words, but for those that match the regular expression
-    `explained`, which the words cover already. The `notes` are widgets to go under the `buttons`.
+    `InputError`. Warnings follow the view's words. Their advice names the library's arguments, so
+    `reworded` maps regular expressions to words that name the controls, or to nothing if the view
+    says it already. The `notes` are widgets to go under the `buttons`.
     """
 
     def __init__(
@@ -109,23 +145,27 @@ class Explorer:
         buttons: Sequence[Any] = (),
         notes: Sequence[Any] = (),
         *,
-        explained: str | None = None,
+        reworded: Mapping[str, str] | None = None,
     ) -> None:
         self.controls, self._recipe = dict(controls), recipe
         self.start = {name: control.value for name, control in controls.items()}
         self._names = {helper.__name__: helper for helper in helpers}
         self._done: list[tuple[str, list[str]]] = []  # each paragraph that ran, and its warnings
-        self._explained = explained
+        self._reworded = reworded or {}
         self._held = False
         self.view: View | None = None
         self.code = self.words = ""
+        self.ghosts: list[Ghost] = []
+        self.panels: tuple[Figure, dict[str, Axes]] | None = None
 
         self._words, self._code, self._movie = widgets.HTML(), widgets.HTML(), _Movie()
         self._picture = widgets.Image(layout={"width": "100%", "margin": "0"})
         self._picture.add_class("explorer-picture")
         self._words.layout.min_height = "3.2em"
         self._words.add_class("explorer-words")
-        self.buttons = {b.description: b for b in (*buttons, button("Reset", self.reset))}
+        own = {"Keep as ghost": self.keep, "Clear ghosts": self.clear, "Reset": self.reset}
+        self.buttons = {each.description: each for each in buttons}
+        self.buttons |= {label: button(label, action) for label, action in own.items()}
         self.panel = self._arrange(notes)
         for control in controls.values():
             control.observe(lambda _: self.refresh(), "value")
@@ -149,7 +189,24 @@ class Explorer:
                 self.controls[name].value = value
 
     def reset(self) -> None:
+        self.ghosts = []
         self.set(**self.start)
+
+    def keep(self) -> None:
+        """Leave the present curves under the next ones. The oldest ghost gives up its colour."""
+        if self.view and all(ghost.settings != self.settings() for ghost in self.ghosts):
+            self.ghosts = self.ghosts[1 - len(COLOURS) :]
+            free = [c for c in COLOURS if all(ghost.colour != c for ghost in self.ghosts)]
+            self.ghosts.append(Ghost(self.view.curves, self.settings(), free[0]))
+            self.refresh()
+
+    def clear(self) -> None:
+        self.ghosts = []
+        self.refresh()
+
+    def settings(self) -> dict[str, str]:
+        """What each control in use shows, by its label."""
+        return {c.description: shown for c in self.controls.values() if (shown := _shown(c))}
 
     def refresh(self) -> None:
         if self._held:
@@ -162,18 +219,21 @@ class Explorer:
         }
         self.view, self.code, self.words = None, "", "It was interrupted."
         self._held = True  # a recipe may adjust the controls
+        token = _running.set(self)
         try:
             # The matrices are small: more threads would only take the browser's core.
             with threadpool_limits(1):
                 self.code = textwrap.dedent(self._recipe(**values)).strip()
                 self.view, notes = self._run(self.code.split("\n\n"))
-            self.words = " ".join([self.view.words, *(f"Warning: {note}." for note in notes)])
+            notes = [f"Warning: {note}." for note in map(self._reword, notes) if note]
+            self.words = " ".join([self.view.words, *dict.fromkeys(notes)])
         except (InputError, SimulationError) as error:
             self.words = f"This setting gives no result: {error}."
         except Exception as error:  # a callback's traceback goes to a log that nobody has open
             self.words = f"The code below failed. {type(error).__name__}: {error}"
             raise
         finally:
+            _running.reset(token)
             self._held = False
             self._show()
 
@@ -221,21 +281,28 @@ class Explorer:
             self._done.append((step, self._execute(step, exec)[1]))
         view, notes = self._execute(last, eval)
         earlier = [note for _, kept in self._done for note in kept]
-        return view, list(dict.fromkeys(earlier + notes))
+        return view, earlier + notes
 
     def _execute(self, code: str, how: Callable[..., Any]) -> tuple[Any, list[str]]:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
             warnings.filterwarnings("ignore", "Glyph")  # the font lacks a letter of a file's name
             result = how(code, self._names)
-        notes = [str(w.message).rstrip(".") for w in caught if issubclass(w.category, UserWarning)]
-        return result, [n for n in notes if not (self._explained and re.search(self._explained, n))]
+        notes = [w.message for w in caught if issubclass(w.category, UserWarning)]
+        return result, [str(note).rstrip(".") for note in notes]
+
+    def _reword(self, text: str) -> str:
+        for pattern, words in self._reworded.items():
+            text = re.sub(pattern, words, text)
+        return text
 
     def _show(self) -> None:
         if self.view:
             self._picture.value = self.view.png
         # An old picture under new settings would mislead.
         self._picture.layout.display = None if self.view else "none"
+        self.buttons["Keep as ghost"].disabled = not self.view
+        self.buttons["Clear ghosts"].disabled = not self.ghosts
         self._movie.load(self.view.frames if self.view else ())
         self._code.layout.display = None if self.code else "none"
         self._code.value = (
@@ -244,6 +311,20 @@ class Explorer:
         )
         words = html.escape(self.words).replace(" %", "&nbsp;%")
         self._words.value = f'<div style="line-height: 1.4">{words}</div>'
+
+
+def _shown(control: Any) -> str | None:
+    """A control's value in words, or None while it is hidden or has no effect."""
+    if not isinstance(control, widgets.DOMWidget):
+        return str(list(control.value)) if control.value else "none"
+    if control.disabled or control.layout.display == "none":
+        return None
+    if isinstance(control, widgets.Checkbox):
+        return "on" if control.value else "off"
+    if isinstance(control, widgets.Dropdown):
+        return control.label
+    rounded = isinstance(control, widgets.FloatLogSlider)
+    return f"{float(f'{control.value:.3g}') if rounded else control.value:g}"
 
 
 class _Movie(widgets.VBox):
