@@ -58,6 +58,7 @@ class TrainableNetwork(Network):
         checkpoint: str | Path | None = None,
         progress: bool = False,
         callback: Callable[[int, float], object] | None = None,
+        pace: Callable[[list[float]], float] | None = None,
     ) -> Self:
         """Minimise the mean square error of the force with Adam, starting from these weights.
 
@@ -74,6 +75,8 @@ class TrainableNetwork(Network):
             Whether to show a bar.
         callback
             Is called with the number of each finished epoch and its loss (N²).
+        pace
+            Given the losses so far, it returns a factor on the next epoch's learning rate. 0 stops.
 
         Returns
         -------
@@ -94,7 +97,9 @@ class TrainableNetwork(Network):
         for epoch in tqdm(
             epochs, "training", total, initial=done, unit="epoch", disable=not progress
         ):
-            loss = training.run_epoch()
+            if not (factor := pace(training.losses) if pace else 1.0):
+                break
+            loss = training.run_epoch(factor)
             if saved:
                 saved.save()
             if callback:

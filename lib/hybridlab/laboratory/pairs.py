@@ -1,7 +1,6 @@
 """Training examples from a laboratory's tests: measured pairs, and emulated ones like them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,8 @@ from hybridlab.experiments.earthquake import DT
 from hybridlab.experiments.records import resample
 from hybridlab.mechanics.law import Law
 from hybridlab.rigs.dampers.emulator import Emulator
+from hybridlab.rigs.dampers.iwan import Iwan
+from hybridlab.rigs.dampers.law_fit import fit_law, sizes
 from hybridlab.rigs.dampers.measurement import DamperTest
 from hybridlab.twins.examples import Example
 from hybridlab.twins.link import MEASURED, channels_of
@@ -71,9 +72,9 @@ def led_in_example(
     return Example.of(own.name, capacity, DT, held_channels(watched, len(x)), x, force)
 
 
-def held_channels(test: DamperTest | None, length: int) -> dict[str, Array]:
-    """So many of the controller's steps of a watched test or, with none, of a device at rest."""
-    channels = _channels(test, DT) if test else dict.fromkeys(MEASURED, np.zeros(1))
+def held_channels(test: DamperTest | None, length: int, dt: float = DT) -> dict[str, Array]:
+    """So many steps of a watched test or, with none, of a device at rest."""
+    channels = _channels(test, dt) if test else dict.fromkeys(MEASURED, np.zeros(1))
     return {name: held(values, length) for name, values in channels.items()}
 
 
@@ -92,7 +93,7 @@ def emulated_pairs(
     """
     rng, samples = np.random.default_rng(seed), 2 * WINDOW * STEPS
     splines = [
-        CubicSpline(np.arange(len(x)), x, extrapolate="periodic") for x in map(_loop, motions)
+        CubicSpline(np.arange(len(x)), x, extrapolate="periodic") for x in map(there_and_back, motions)
     ]
 
     def motion() -> Array:
@@ -110,8 +111,8 @@ def emulated_pairs(
         yield Example.of(f"pair {number}", 1.0, dt, _test(device, first, dt, rng), second, force)
 
 
-def _loop(motion: Array) -> Array:
-    """There and back, so that it repeats without a jump."""
+def there_and_back(motion: Array) -> Array:
+    """The motion and its reverse, which dies away and repeats without a jump."""
     return np.concatenate([motion, motion[-2::-1]])
 
 
@@ -133,13 +134,32 @@ def one_of(emulator: Any) -> Draw:
     return lambda rng: devices[rng.integers(len(devices))]
 
 
-def between_fits(law: Law, fits: Sequence[dict]) -> Draw:
-    """Draws devices that lie between two of the fits, or a little beyond."""
-    shares = np.array([law.shares(law.ordered(fit)) for fit in fits])
+def between_fits(law: Law, near: dict, settings: Sequence[Sequence[DamperTest]]) -> Draw:
+    """Draws devices that lie between two of the settings, or a little beyond.
+
+    Each is the law's fit to the tests at that setting, with `Iwan`'s elements for what it misses.
+    On the law's fit alone, a network would only learn to keep its parameters constant.
+    """
+    elements = Iwan(*sizes([test for tests in settings for test in tests])[1:])
+    shares, levels, weights = [], [], []
+    for tests in settings:
+        fit, level = fit_law(tests, law, near=near), sizes(tests)[0]
+        forces = [law.force(test.deformation, test.dt, **fit) for test in tests]
+        shares.append(law.shares(law.ordered(fit)))
+        levels.append(level)
+        weights.append(elements.fit(tests, level, forces))
 
     def draw(rng: np.random.Generator) -> Any:
-        one, other = shares[rng.choice(len(shares), 2, replace=len(shares) < 2)]
-        values = law.between(np.clip(one + rng.uniform(-0.2, 1.2) * (other - one), 0, 1))
-        return partial(law.force, **dict(zip(law.parameters, values, strict=True)))
+        two = rng.choice(len(settings), 2, replace=len(settings) < 2)
+        along = rng.uniform(-0.2, 1.2)
+
+        def between(values: Any, along: float) -> Any:
+            return (1 - along) * values[two[0]] + along * values[two[1]]
+
+        row = law.between(between(shares, along).clip(0, 1))
+        values = dict(zip(law.parameters, row, strict=True))
+        level = np.exp(between(np.log(levels), along))
+        mixed = between(weights, np.clip(along, 0, 1))  # beyond, a slider could drive the motion
+        return lambda x, dt: elements.force(mixed, level, law.force(x, dt, **values), x, dt)
 
     return draw

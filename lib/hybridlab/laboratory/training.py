@@ -1,11 +1,15 @@
 """Plan a network's training: from a laboratory's own tests of a damper, or from accelerograms."""
 
+import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number, check_positive
@@ -21,6 +25,7 @@ from hybridlab.experiments.device_tests import (
 from hybridlab.experiments.earthquake import DT, ground_motion
 from hybridlab.experiments.records import TRAINING, arias_window
 from hybridlab.laboratory.fitting import fit_damper
+from hybridlab.laboratory.held_back import errors_on_ends, without_ends
 from hybridlab.laboratory.networks import Plan, TrainableNetwork
 from hybridlab.laboratory.pairs import (
     STEPS,
@@ -34,6 +39,7 @@ from hybridlab.laboratory.pairs import (
     motion_of,
     one_of,
     pair_example,
+    there_and_back,
 )
 from hybridlab.laboratory.records.catalogue import load_record
 from hybridlab.mechanics.frame_design import FrameDesign
@@ -52,6 +58,8 @@ from hybridlab.twins.recipe import Recipe
 
 TICK = 1 / 128  # s
 PRETRAINING = 3000.0  # seconds of emulated testing in an epoch
+LEAST_GAIN = 0.002  # of the range of force: a training whose RMS error falls by less has stalled
+PATIENCE = 350  # updates in which to gain that
 REACH = 8  # the network may set a named law's forces this many times above or below the fit
 
 
@@ -62,17 +70,18 @@ def train_network(
     law: str | Law | None = None,
     watch: Sequence[str] | None = None,
     epochs: int = 20,
-    duration: float = PRETRAINING,
+    duration: float | None = None,
     tick: float = TICK,
     seed: int = 0,
     checkpoint: str | Path | None = None,
-    progress: bool = False,
+    progress: bool = True,
     callback: Callable[[int, float], object] | None = None,
 ) -> TrainableNetwork:
     """Train an OCP-NN for the device of these tests.
 
     A few tests alone would be learnt by heart. So the network is first pretrained on an emulator,
-    for a few minutes, and is then fine-tuned on the tests themselves at a low learning rate.
+    until it no longer improves, and is then fine-tuned on the tests at a low learning rate. The
+    last fifth of each test's travel takes no part in any of that, and judges the result.
 
     Parameters
     ----------
@@ -82,7 +91,9 @@ def train_network(
         differs from pair to pair, and the network learns to find it by watching.
     emulator
         What to pretrain on: any model with `force(deformation, dt)`, or a list of them that differ
-        in what the network is to find by watching. By default, a fit to the tests, or to each pair.
+        in what the network is to find by watching. By default it is fitted to the tests, or to each
+        pair: the law with springs, sliders and dashpots for what it misses, or else the friction
+        damper's emulator.
     law
         The physics layer: "lugre", "viscous", "bouc-wen", or a `Law`. The network sets its
         parameters, its level among them. By default it is the paper's LuGre layer, with σ0 and σ1
@@ -92,7 +103,8 @@ def train_network(
         the band tensions for the paper's layer if the tests have them. `()` gives an offline
         network: the control that shows what the link is worth.
     epochs, duration
-        Passes of the pretraining, and the seconds of emulated tests in each.
+        The most passes of the pretraining, and the seconds of emulated tests in each. By default
+        those are 3000, or 1000 where a `law` has only one setting to learn.
     tick
         Time between steps of the LSTMs, s. A longer one trains faster, but should stay under a
         tenth of the shortest period of the motion.
@@ -101,14 +113,15 @@ def train_network(
     checkpoint
         A file that is saved after each epoch of pretraining, from which the same call resumes.
     progress
-        Whether to show bars.
+        Whether to show bars, and the errors on the ends of the tests.
     callback
         Is called with the number of each finished epoch of pretraining and its loss (N²).
 
     Returns
     -------
     Network
-        Like those of `load_network`.
+        Like those of `load_network`. Its `training["held_back"]` has the NRMSE (%) of the "network"
+        and of the "constant law" on the ends of the tests.
 
     Examples
     --------
@@ -116,19 +129,41 @@ def train_network(
     >>> network = hl.train_network(list(hl.laboratory_tests().values()))  # doctest: +SKIP
     """
     recipe = Recipe(epochs, seed=seed)
-    check_positive("duration", duration)
     check_number("tick", tick, DT, 1)
     if isinstance(watch, str):
         raise InputError(f"watch takes a list of names, such as [{watch!r}]")
-    single = [test for test in tests if isinstance(test, DamperTest)]
-    if len(single) == len(tests) and law in (None, "lugre"):
+    kept = without_ends(tests)
+    single = [test for test in kept if isinstance(test, DamperTest)]
+    if duration is None:
+        duration = PRETRAINING / (3 if law and single and emulator is None else 1)
+    check_positive("duration", duration)
+    if single and law in (None, "lugre"):
         check_one_capacity(single)  # each is to watch another
-    if law or len(single) < len(tests) or not isinstance(emulator, Emulator | None):
-        plan = plan_on_law(tests, law or "lugre", emulator, watch, recipe, duration, tick)
+    if law or not single or not isinstance(emulator, Emulator | None):
+        plan = plan_on_law(kept, law or "lugre", emulator, watch, recipe, duration, tick)
     else:
         emulator = emulator or fit_damper(single, progress=progress)
         plan = plan_for_friction(single, emulator, watch, recipe, duration, tick)
-    return plan.run(checkpoint=checkpoint, progress=progress, callback=callback)
+    # A network that watches gains slowly, and may stand still until it finds what to look for.
+    updates = duration / (tick * plan.recipe.batch * plan.recipe.window)
+    patience = math.ceil(PATIENCE * (4 if plan.start.watches else 1) / updates)
+    pace = partial(until_stalled, LEAST_GAIN * 2 * plan.start.scales.force, patience)
+    network = plan.run(checkpoint=checkpoint, progress=progress, callback=callback, pace=pace)
+    errors = errors_on_ends(network, tests)
+    if progress and errors:
+        both = ", ".join(f"{model} {error:.1f} %" for model, error in errors.items())
+        tqdm.write(f"NRMSE on the held-back ends of the tests: {both}", sys.stderr)
+    return replace(network, training=network.training | {"held_back": errors})
+
+
+def until_stalled(least_gain: float, patience: int, losses: list[float]) -> float:
+    """The factor on the learning rate: a fifth after one stall, and 0 after two.
+
+    An epoch stalls if the best RMS error (N) has gained too little in the last `patience` epochs.
+    """
+    best = np.minimum.accumulate(np.sqrt(losses))
+    stalls = np.count_nonzero(best[:-patience] - best[patience:] < least_gain)
+    return (1.0, 0.2, 0.0)[min(stalls, 2)]
 
 
 def plan_for_friction(
@@ -145,7 +180,8 @@ def plan_for_friction(
     for test in tests:  # refuse a missing channel now, and not after the pretraining
         watched_columns(watch, channels_of(test), len(test.force))
     bench = own_bench(tests, emulator)
-    plan = pretraining(bench, [motion_of(test, DT) for test in tests], recipe, duration)
+    motions = [there_and_back(motion_of(test, DT)) for test in tests]
+    plan = pretraining(bench, motions, recipe, duration)
     start = replace(plan.start.watching(watch), tick=DT * round(tick / DT), smooth=True)
     # A test that watched itself would be handed its answer.
     partners = _others(tests) if len(tests) > 1 else [None]
@@ -208,13 +244,14 @@ def plan_on_law(
     if watch is None:  # a lone test has none to watch but itself, which holds its answer
         watch = WATCH if len(each) > 1 or emulator is not None else ()
     law, fit, capacity = bounded_law(law, each)
-    measured = [pair_example(watched, own, dt) for watched, own in pairs]
+    # An example lasts as long as both its tests, so a test that nobody watches must not cut it.
+    measured = [pair_example(watched if watch else own, own, dt) for watched, own in pairs]
     start = untrained_on(
         law, fit, measured, watch=watch, tick=tick, capacity=capacity, seed=recipe.seed
     )
     if emulator is None:
         settings = [each] if isinstance(tests[0], DamperTest) else pairs
-        draw = between_fits(law, [fit_law(group, law, near=fit) for group in settings])
+        draw = between_fits(law, fit, settings)
     else:
         draw = one_of(emulator)
     motions = [motion_of(test, dt) for test in each]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ class Example:
         weight = weight[:end] if isinstance(weight, np.ndarray) else weight
         return cls(name, capacity, measured, deformation[:end], np.asarray(force)[:end], weight)
 
-    @property
+    @cached_property
     def dt(self) -> float:
         """The time step, s."""
         return time_step(self.measured)

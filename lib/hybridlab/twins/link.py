@@ -55,7 +55,7 @@ def time_step(measured: xr.Dataset) -> float:
     """The time step (s) of a watched test."""
     if not isinstance(measured, xr.Dataset) or measured.sizes.get("time", 0) < 2:
         raise InputError("measured must be a Dataset with a time, as `device_test` returns it")
-    return float(measured["time"][1] - measured["time"][0])
+    return float(np.diff(measured["time"].values[:2])[0])
 
 
 def watched_columns(names: Sequence[str], measured: Any, samples: int) -> Array:

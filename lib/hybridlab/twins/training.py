@@ -40,14 +40,14 @@ class Training:
         decay = (float(recipe.learning_rate), recipe.decay_steps, float(recipe.decay))
         self._rate = jax.jit(optax.exponential_decay(*decay, staircase=True))
 
-    def run_epoch(self) -> float:
-        """Pass once over the examples, and return the mean square error (N²)."""
+    def run_epoch(self, pace: float = 1.0) -> float:
+        """Pass once over the examples, at `pace` times the rate; return the mean square error."""
         recipe, scale, errors = self.recipe, self.start.scales.force, []
         # Seeded by epoch, so that resuming changes nothing.
         rng = np.random.default_rng([recipe.seed, len(self.losses)])
         state = rest = rest_state(self.start, recipe.batch)
         for signals, fresh in batches(self.data, recipe.batch, recipe.window, rng):
-            rate = self._rate(self.moments[-1][-1].count)  # Adam counts the updates
+            rate = pace * self._rate(self.moments[-1][-1].count)  # Adam counts the updates
             try:
                 self.parameters, self.moments, state, error = _update(
                     self.fixed, recipe.dropout, scale, rate, self.parameters, self.moments,
