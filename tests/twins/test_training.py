@@ -76,6 +76,13 @@ def test_the_learning_rate_decays_in_steps(example):
     np.testing.assert_allclose(second, first, atol=1e-9)
 
 
+def test_a_pace_scales_the_rate_and_stops_the_training(example):
+    paced = START.train([example], RECIPE, pace=lambda losses: (1, 1e-12, 0)[len(losses)])
+    once = START.train([example], replace(RECIPE, epochs=1))
+    assert len(paced.training["loss"]) == 2
+    np.testing.assert_allclose(paced.weights["dense"], once.weights["dense"], atol=1e-9)
+
+
 def test_unscored_samples_teach_nothing(example):
     scored, recipe = np.arange(len(example.force)) > 500, replace(RECIPE, epochs=1)
     dense = [

@@ -92,9 +92,8 @@ def emulated_pairs(
     the pairs start faintly, as an earthquake does, when there is little yet to learn by watching.
     """
     rng, samples = np.random.default_rng(seed), 2 * WINDOW * STEPS
-    splines = [
-        CubicSpline(np.arange(len(x)), x, extrapolate="periodic") for x in map(there_and_back, motions)
-    ]
+    loops = map(there_and_back, motions)
+    splines = [CubicSpline(np.arange(len(x)), x, extrapolate="periodic") for x in loops]
 
     def motion() -> Array:
         spline = splines[rng.integers(len(splines))]
