@@ -59,4 +59,4 @@ def draw_ghosts(figure: Figure, ghosts: Sequence[Ghost], present: Mapping[str, s
         label = as_text(textwrap.fill(f"Ghost with {ghost.label(present)}", 115))
         keys.append(Line2D([], [], color=ghost.colour, linewidth=2, label=label))
     key = figure.legend(handles=keys, loc="upper left", bbox_to_anchor=(0.02, 0), borderaxespad=0)
-    return Bbox([[0, key.get_window_extent().y0 / figure.dpi], figure.get_size_inches()])
+    return Bbox.from_extents(0, key.get_window_extent().y0 / figure.dpi, *figure.get_size_inches())
