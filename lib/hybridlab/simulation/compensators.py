@@ -138,23 +138,10 @@ class AdaptiveTimeSeries:
         return _Adaptation(self, dt, position)
 
 
-class _Differences:
-    """A signal's value and its first two backward differences, over `steps` steps."""
-
-    def __init__(self, steps: int, dt: float, start: float) -> None:
-        self.steps, self.span = steps, steps * dt
-        self.past = deque([start] * (2 * steps + 1), maxlen=2 * steps + 1)
-
-    def __call__(self, x: float) -> tuple[float, float, float]:
-        self.past.appendleft(x)
-        before, earlier = self.past[self.steps], self.past[-1]
-        return x, (x - before) / self.span, (x - 2 * before + earlier) / self.span**2
-
-
 class _Adaptation:
     def __init__(self, method: AdaptiveTimeSeries, dt: float, position: float) -> None:
         steps = max(round(method.spacing / dt), 1)
-        self.target, self.measured = (_Differences(steps, dt, position) for _ in range(2))
+        self.span, self.past = steps * dt, np.full((2, 2 * steps + 1), float(position))
         self.low_pass = scipy.signal.butter(6, method.cutoff, fs=1 / dt, output="sos")
         self.memory = position * np.array([scipy.signal.sosfilt_zi(self.low_pass)] * 2)
         # The filtered signals hold nothing fast, so the fit needs only every few samples.
@@ -166,23 +153,25 @@ class _Adaptation:
             """The a1 and a2 that cancel a pure delay."""
             return delay, delay * (delay + steps * dt) / 2
 
-        self.coefficients = np.array([1, *for_delay(method.delay)])
+        self.coefficients = np.array([1.0, *for_delay(method.delay)])
         self.low, self.high = np.array([[0.8, 0, 0], [1.2, *for_delay(method.longest_delay)]])
         self.largest_change, self.change = (self.high - self.low) / rows, np.zeros(3)
         self.threshold, self.command, self.steps = method.threshold, position, 0
 
     def __call__(self, target: float, measured: float) -> float:
-        # The measurement is from the step before, so it goes with that step's command.
-        measured, command = _filter(self.low_pass, self.memory, measured, self.command)
-        motion = self.measured(measured)
         self.steps += 1
-        if self.steps % self.stride == 0:
-            self.rows[self.steps // self.stride % len(self.rows)] = *motion, command
+        due = self.steps % self.stride == 0
+        row = self.steps // self.stride % len(self.rows) if due else -1
+        # The measurement is from the step before, so it goes with that step's command.
+        _observe(
+            self.low_pass, self.memory, self.past, self.rows, row, self.steps, self.span,
+            measured, self.command,
+        )  # fmt: skip
+        if due:
             self.change = (self._fit() - self.coefficients) / self.stride
-        # A little at each step, since a jump in a coefficient would kick the actuator.
-        self.coefficients += self.change
-        (a0, a1, a2), (x, velocity, acceleration) = self.coefficients.tolist(), self.target(target)
-        self.command = a0 * x + a1 * velocity + a2 * acceleration
+        self.command = _aim(
+            self.coefficients, self.change, self.past, self.steps, self.span, target
+        )
         return self.command
 
     def _fit(self) -> Array:
@@ -197,14 +186,41 @@ class _Adaptation:
 
 
 @jit()
-def _filter(sections: Array, memory: Array, first: float, second: float) -> tuple[float, float]:
-    """One sample of `scipy.signal.sosfilt` on two signals, without its cost per call."""
-    values = np.array([first, second])
-    for channel in range(2):
-        for i in range(len(sections)):
-            b0, b1, b2, _, a1, a2 = sections[i]
-            value = values[channel]
-            values[channel] = output = b0 * value + memory[channel, i, 0]
-            memory[channel, i, 0] = b1 * value - a1 * output + memory[channel, i, 1]
-            memory[channel, i, 1] = b2 * value - a2 * output
-    return values[0], values[1]
+def _observe(
+    sections: Array, memory: Array, past: Array, rows: Array, row: int, step: int, span: float,
+    measured: float, command: float,
+) -> None:  # fmt: skip
+    """Filter both signals, and put them in this `row` of the fit unless it is negative."""
+    x, velocity, acceleration = _differences(
+        past[0], step, span, _filter(sections, memory[0], measured)
+    )
+    command = _filter(sections, memory[1], command)
+    if row >= 0:
+        rows[row] = x, velocity, acceleration, command
+
+
+@jit()
+def _aim(a: Array, change: Array, past: Array, step: int, span: float, target: float) -> float:
+    a += change  # a little at each step, since a jump in a coefficient would kick the actuator
+    x, velocity, acceleration = _differences(past[1], step, span, target)
+    return a[0] * x + a[1] * velocity + a[2] * acceleration
+
+
+@jit()
+def _differences(ring: Array, step: int, span: float, x: float) -> tuple[float, float, float]:
+    """A signal's value and its first two backward differences. The `ring` holds two spans of it."""
+    ring[step % len(ring)] = x
+    before, earlier = ring[(step - len(ring) // 2) % len(ring)], ring[(step + 1) % len(ring)]
+    return x, (x - before) / span, (x - 2 * before + earlier) / span**2
+
+
+@jit()
+def _filter(sections: Array, memory: Array, value: float) -> float:
+    """One sample of `scipy.signal.sosfilt`, without its cost per call."""
+    for i in range(len(sections)):
+        b0, b1, b2, _, a1, a2 = sections[i]
+        output = b0 * value + memory[i, 0]
+        memory[i, 0] = b1 * value - a1 * output + memory[i, 1]
+        memory[i, 1] = b2 * value - a2 * output
+        value = output
+    return value
