@@ -5,20 +5,16 @@ million.
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
 import hybridlab as hl
-from campaign_studies import (
-    RELIABILITY,
-    score_campaign,
-    score_reliability,
-    wave,
-    with_scatter,
-)
-from hybridlab.mechanics.buckling import newmark_load
+
+sys.path.append(str(Path(__file__).parents[2] / "notebooks/studies"))
+from campaign_studies import RELIABILITY, score_campaign, score_reliability, wave, with_scatter
 
 SETTINGS = {
     "paper's": {"kriging": hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)},
@@ -54,8 +50,8 @@ def compare(name, truth, box, threshold, scatter=0.0, tests=SHOWN):
 
 def newmark():
     box, tests = {"k1": (10, 1000), "k2": (20, 1200)}, [10, 15, *range(20, 41)]
-    compare("Newmark", newmark_load, box, 1200, 0.0, tests)
-    compare("Newmark, 1 % scatter", newmark_load, box, 1200, 0.01, tests)
+    compare("Newmark", hl.newmark_load, box, 1200, 0.0, tests)
+    compare("Newmark, 1 % scatter", hl.newmark_load, box, 1200, 0.01, tests)
 
 
 def linear():

@@ -1,12 +1,14 @@
-"""Score campaigns on real specimens, over seeds 0 to 19. Takes about ten minutes.
+"""Score campaigns on what the study fewer_specimens leaves out. Takes about five minutes.
 
-Every experiment here is a formula. Name parts to run only those: scatter, prior, responses, jump,
-rare, verdicts. The methods were developed on seeds from 100, which `--first 100` runs.
+Every experiment here is a formula. Name parts to run only those: scatter, prior, responses, rare,
+verdicts, slips. The seeds are 200 to 219, and the methods were developed on lower ones. These
+showed a fault in rare failure, so the manual gives `rare --first 300`.
 """
 
 import argparse
+import sys
 import warnings
-from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.integrate import quad
@@ -15,31 +17,19 @@ from scipy.stats import norm, qmc
 from tqdm import tqdm
 
 import hybridlab as hl
+
+sys.path.append(str(Path(__file__).parents[2] / "notebooks/studies"))
 from campaign_studies import wave
+from fewer_specimens_runs import clamped_load, moduli, plate_load, specimens, two_modes, weaker_mode
 
 BOX, THRESHOLD = {"k1": (10, 1000), "k2": (20, 1200)}, 1200
 UNIT = qmc.Sobol(2, rng=2021).random_base2(16)
 
 
-def load(k1, k2, modulus=1.0):
-    """The exact load of a plate whose modulus is this share of the nominal one."""
-    return modulus * hl.exact_load(k1 / modulus, k2 / modulus)
-
-
-def biased(k1, k2, modulus=1.0):
-    """A rig whose clamps yield, by 1500 N·m/rad in series, and whose plates are 3 % weak."""
-    return 0.97 * load(1 / (1 / k1 + 1 / 1500), 1 / (1 / k2 + 1 / 1500), modulus)
-
-
-def scattered(rig, seed):
-    rng = np.random.default_rng([seed, 1])
-    return lambda **x: float(rig(**x, modulus=rng.normal(1, 0.05)))
-
-
 def campaigns(experiment, budget, box=BOX, threshold=THRESHOLD, scatter=False, **settings):
     for seed in tqdm(range(given.first, given.first + given.seeds), leave=False, disable=None):
         campaign = hl.Campaign(box, threshold, seed=seed, candidates=given.candidates, **settings)
-        campaign.run(scattered(experiment, seed) if scatter else experiment, budget)
+        campaign.run(specimens(experiment, 5, seed) if scatter else experiment, budget)
         yield campaign
 
 
@@ -49,28 +39,25 @@ def holds(campaign, share):
 
 
 def report(name, runs, fails, tests, box=BOX):
-    """Print the misclassified share after so many tests, and how often the last band holds."""
+    """Print the misclassified share after so many tests, and how often the band holds."""
     points = qmc.scale(UNIT, *np.transpose(list(box.values())))
     truth, runs = fails(*points.T), list(runs)
-    wrong = [[100 * np.mean(c.classifier(n).predict(points) != truth) for c in runs] for n in tests]
-    scores = (
-        f"{np.median(w):.2g} % ({max(w):.2g}) at {n}" for n, w in zip(tests, wrong, strict=True)
-    )
-    held = sum(holds(campaign, truth.mean()) for campaign in runs)
-    print(f"{name}: {', '.join(scores)}; the band holds in {held} of {len(runs)}", flush=True)
+    wrong = [100 * np.mean(run.classifier().predict(points) != truth) for run in runs]
+    held = sum(holds(run, truth.mean()) for run in runs)
+    print(f"{name}, {tests} tests: {spread(wrong)} %; the band holds in {held}", flush=True)
     return runs
 
 
 def scatter():
-    rng = np.random.default_rng(0)
+    rng, load = np.random.default_rng(0), plate_load
     springs = rng.uniform([10, 20], [1000, 1200], (4000, 2))
     struts = springs[abs(load(*springs.T) - 1355) < 45][:20]
-    right = (load(*struts.T, rng.normal(1, 0.05, (20_000, 20))) <= THRESHOLD).any(axis=1).mean()
+    right = (load(*struts.T, moduli(rng, 5, (20_000, 20))) <= THRESHOLD).any(axis=1).mean()
     near = springs[abs(load(*springs.T) - THRESHOLD) < 100]
-    new = load(*near.T, rng.normal(1, 0.05, (20, len(near))))
+    new = load(*near.T, moduli(rng, 5, (20, len(near))))
     covered, said = [], []
     runs = campaigns(load, 40, scatter=True)
-    for campaign in report("5 % in the modulus", runs, lambda *x: load(*x) <= THRESHOLD, [40]):
+    for campaign in report("5 % in the modulus", runs, lambda *x: load(*x) <= THRESHOLD, 40):
         lower, upper = campaign.classifier().interval(near)
         covered.append(100 * np.mean((lower <= new) & (new <= upper)))
         said.append(1 - np.prod(1 - campaign.classifier().failure_probability(struts)))
@@ -83,51 +70,22 @@ def spread(values):
 
 
 def prior():
-    def score(name, tests, **settings):
-        runs = campaigns(biased, tests[-1], **settings)
-        report(name, runs, lambda *x: biased(*x) <= THRESHOLD, tests)
+    def score(name, tests, formula):
+        runs = campaigns(clamped_load, tests, prior=formula)
+        report(f"Clamps, {name}", runs, lambda *x: clamped_load(*x) <= THRESHOLD, tests)
 
-    score("Biased rig, Newmark as prior", [3, 4, 8, 20], prior=hl.newmark_load)
-    score("Biased rig, no prior", [4, 8, 20])
-    score("With scatter, Newmark as prior", [4, 8, 20], scatter=True, prior=hl.newmark_load)
-    score("With scatter, no prior", [4, 8, 20], scatter=True)
-    wrong = {
-        "a plane that slopes the wrong way": "1700 - k1 / 2 - k2 / 3",
-        "ripples that are not there": lambda k1, k2: 1200 + 300 * np.sin(k1 / 90 + k2 / 130),
-    }
-    for name, formula in wrong.items():
-        score(f"As prior, {name}", [8, 20], prior=formula)
-
-
-def clamp(k1, k2):
-    """A made-up second mode. It is linear, which flatters a model of its own."""
-    return 2600 - 1.1 * k1 - 0.5 * k2
+    score("Newmark as prior", 4, hl.newmark_load)
+    score("no prior", 20, None)
+    score("a prior that slopes the wrong way", 20, "1700 - k1 / 2 - k2 / 3")
+    score("a prior with ripples", 20, lambda k1, k2: 1200 + 300 * np.sin(k1 / 90 + k2 / 130))
 
 
 def responses():
-    def least(k1, k2):
-        return np.minimum(load(k1, k2), clamp(k1, k2))
-
-    def both(**x):
-        return {"buckling": load(**x), "clamp": clamp(**x)}
-
-    score = partial(report, fails=lambda *x: least(*x) <= THRESHOLD, tests=[12, 20])
-    runs = campaigns(both, 20, threshold={"buckling": THRESHOLD, "clamp": THRESHOLD})
-    runs = score("A model for each mode", runs)
     points = qmc.scale(UNIT, *np.transpose(list(BOX.values())))
-    governs = np.where(load(*points.T) < clamp(*points.T), "buckling", "clamp")
-    named = [100 * np.mean(campaign.classifier(12).mode(points) == governs) for campaign in runs]
-    print(f"  at 12 tests the right mode is named in {spread(named)} % of the box")
-    score("Their least as one response", campaigns(least, 20))
-
-
-def jump():
-    def rig(**x):
-        return value if (value := hl.newmark_load(**x)) > THRESHOLD else value / 2
-
-    runs = campaigns(rig, 30)
-    runs = report("Half the load is lost", runs, lambda *x: hl.newmark_load(*x) <= 1200, [20, 30])
-    print(f"  campaigns with a suspect: {sum(bool(campaign.suspects()) for campaign in runs)}")
+    governs = np.where(weaker_mode(*points.T) == plate_load(*points.T), "buckling", "clamp")
+    runs = campaigns(two_modes, 12, threshold={"buckling": THRESHOLD, "clamp": THRESHOLD})
+    named = [100 * np.mean(campaign.classifier().mode(points) == governs) for campaign in runs]
+    print(f"Two modes, 12 tests: the right one is named in {spread(named)} % of the box")
 
 
 # The last three are of TNO's black-box reliability challenge: g, its inputs, Pf and the budget.
@@ -161,20 +119,33 @@ def verdicts():
             return {"failed": response(**x) <= threshold}
 
         runs = campaigns(test, budget, box, threshold)
-        report(f"Pass or fail, {name}", runs, lambda *x: response(*x) <= threshold, [budget], box)
+        report(f"Pass or fail, {name}", runs, lambda *x: response(*x) <= threshold, budget, box)
 
-    score("Newmark", hl.newmark_load, BOX, THRESHOLD, 40)
     score("the wave", wave, {"a": (1, 10), "b": (1, 10)}, 5, 40)
     score("the bump", bump, {"x": (0, 1), "y": (0, 1)}, 0, 30)
 
 
+def slips():
+    """Twenty tests with 1 % of scatter, of which one is told wrongly by a factor."""
+    warnings.filterwarnings("ignore", "Test .* is suspect")
+
+    def named(seed, factor):
+        campaign = hl.Campaign(BOX, THRESHOLD, seed=seed, candidates=given.candidates)
+        wrong, test = seed % 20, specimens(plate_load, 1, seed)
+        campaign.run(lambda **x: test(**x) * (factor if len(campaign) == wrong else 1), 20)
+        return campaign.suspects() == [wrong + 1] * (factor != 1)
+
+    for factor in (10, 0.1, 1):
+        right = sum(named(given.first + i, factor) for i in range(given.seeds))
+        print(f"One result times {factor}: the suspects are right in {right}", flush=True)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scatter, prior, responses, jump, rare, verdicts)}
+    parts = {part.__name__: part for part in (scatter, prior, responses, rare, verdicts, slips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    for flag, default in (("--first", 0), ("--seeds", 20), ("--candidates", 10_000)):
+    for flag, default in (("--first", 200), ("--seeds", 20), ("--candidates", 10_000)):
         parser.add_argument(flag, type=int, default=default)
     given = parser.parse_args()
-    warnings.simplefilter("ignore")  # a jump looks like a slip until it is recognised
     for chosen in given.parts:
         parts[chosen]()
