@@ -1,22 +1,15 @@
 """Problems with known answers, and the scoring of a campaign against them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import count
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from scipy.stats import norm, qmc
 
 import hybridlab as hl
 from hybridlab.arrays import Array
-from hybridlab.compendium.parameters import spring_box
-from hybridlab.files import bundled
-
-STORED = "fewer-specimens.csv"
 
 
 def wave(a: Array, b: Array) -> Array:
@@ -83,78 +76,3 @@ def score_reliability(name: str, seed: int, history: bool = False, **settings: A
     rule = campaign.run(g, budget=300, min_u=2)
     pf = campaign.convergence(None if history else [len(campaign)], sampling_error=False)
     return pf.assign(monte_carlo=np.mean(g(*campaign.population.T) <= 0), rule=rule)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The campaigns of studies/fewer_specimens. Those of its default parameters are stored."""
-
-    y_adm_N: float = 1200.0
-    k1_range_Nmm: tuple[float, ...] = (1e4, 1e6)
-    k2_range_Nmm: tuple[float, ...] = (2e4, 1.2e6)
-    total_tests: int = 40
-    scatter_percent: float = 1.0
-    candidates: int = 30_000
-    batch_size: int = 5
-
-    @property
-    def box(self) -> dict[str, Array]:
-        return spring_box(self.k1_range_Nmm, self.k2_range_Nmm)
-
-    @property
-    def stages(self) -> Array:
-        """The numbers of tests at which a campaign is scored."""
-        return np.unique(np.linspace(10, self.total_tests, 7).round().astype(int))
-
-    @property
-    def settings(self) -> dict[str, tuple[dict[str, Any], int]]:
-        """By name, the campaign's options and the size of a batch."""
-        papers = hl.Kriging(scale="linear", kernel="matern52", nugget=1e-10)
-        return {
-            "paper's": ({"kriging": papers}, 1),
-            "defaults": ({}, 1),
-            "feasibility": ({"learning": "feasibility"}, 1),
-            "batches": ({}, self.batch_size),
-        }
-
-    @cached_property
-    def nominal_load(self) -> Callable[..., Array]:
-        """The truth of the emulated rig."""
-        return hl.emulator_load(**self.box)
-
-    def scores(self, problem: str, setting: str, seeds: Sequence[int]) -> xr.Dataset:
-        """The campaigns' scores by `seed` and `tests`. Those that are not stored are run."""
-        stored = pd.read_csv(bundled("data", STORED))
-        usable = self == Comparison() or problem in RELIABILITY
-        stored = stored[(stored.problem == problem) & (stored.setting == setting) & usable]
-        runs = [
-            rows if len(rows := stored[stored.seed == seed]) else self.run(problem, setting, seed)
-            for seed in seeds
-        ]
-        return pd.concat(runs).set_index(["seed", "tests"]).to_xarray()
-
-    def run(self, problem: str, setting: str, seed: int) -> pd.DataFrame:
-        """Run one campaign, and give a row for each stage."""
-        if problem in RELIABILITY:
-            score = score_reliability(problem, seed, history=True)
-        else:
-            box, threshold, truth, experiment = self._problem(problem, seed)
-            options, batch = self.settings[setting]
-            campaign = hl.Campaign(box, threshold, seed=seed, candidates=self.candidates, **options)
-            campaign.run(experiment, self.total_tests, batch=batch)
-            score = score_campaign(campaign, truth, self.stages, power=16).drop_vars("holds")
-        table = score.drop_vars("min_u").to_dataframe().reset_index()
-        return table.assign(problem=problem, setting=setting, seed=seed)
-
-    def _problem(self, name: str, seed: int) -> tuple[Any, ...]:
-        if name == "Wave":
-            return {"a": (1, 10), "b": (1, 10)}, 5, wave, wave
-        if name == "Emulated rig":
-            specimens = count(1000 * seed)
-
-            def rig(k1: float, k2: float) -> float:
-                return hl.plate_test(k1, k2, seed=next(specimens))["critical_load"]
-
-            return self.box, self.y_adm_N, self.nominal_load, rig
-        scatter = {"Newmark": 0, "Newmark with scatter": self.scatter_percent / 100}[name]
-        return self.box, self.y_adm_N, hl.newmark_load, with_scatter(hl.newmark_load, scatter, seed)

@@ -1,29 +1,23 @@
-"""Run the campaigns of the notebook studies/fewer_specimens, into fewer-specimens.csv."""
+"""Run the campaigns of the notebook studies/fewer_specimens, into fewer-specimens*.csv."""
 
-import pandas as pd
 from tqdm import tqdm
 
-from campaign_studies import RELIABILITY, STORED, Comparison
+from campaign_studies import RELIABILITY
+from fewer_specimens_runs import RIG, SETTINGS, STORED, Comparison, joined
 from hybridlab.compendium.notebooks import to_rebuild
 from hybridlab.files import atomic_write
 
-TARGET = to_rebuild(STORED)
+TARGETS = [to_rebuild(name) for name in STORED]
+FIRST = 200  # the library's methods were developed on lower seeds
 
-study = Comparison()
-pair = ["paper's", "defaults"]
-plan = {
-    "Newmark": (pair, 5),
-    "Newmark with scatter": (study.settings, 5),
-    "Wave": (pair, 5),
-    "Emulated rig": (pair, 3),
-    **dict.fromkeys(RELIABILITY, (["defaults"], 1)),
-}
+study, seeds = Comparison(), {RIG: 5} | dict.fromkeys(RELIABILITY, 1)
 runs = [
     (problem, setting, seed)
-    for problem, (settings, seeds) in plan.items()
+    for problem, settings in SETTINGS.items()
     for setting in settings
-    for seed in range(seeds)
+    for seed in range(FIRST, FIRST + seeds.get(problem, 20))
 ]
-table = pd.concat(study.run(*run) for run in tqdm(runs, unit="campaign"))
-with atomic_write(TARGET) as draft:
-    table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
+tables = joined([study.run(*run) for run in tqdm(runs, unit="campaign")])
+for target, table in zip(TARGETS, tables, strict=True):
+    with atomic_write(target) as draft:
+        table.to_csv(draft, index=False, float_format="%.5g", lineterminator="\n")

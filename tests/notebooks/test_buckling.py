@@ -1,4 +1,4 @@
-"""The buckling paper's notebooks, and the two studies that follow it, away from their defaults."""
+"""The buckling paper's notebooks, and the study that follows it, away from their defaults."""
 
 import re
 
@@ -14,7 +14,7 @@ from hybridlab.files import bundled
 
 CAMPAIGN, PLATE_TESTS = "buckling/campaign", "buckling/plate_tests"
 PROTOTYPE, RIG = "buckling/prototype", "buckling/rig"
-FEWER, MEMBERS = "studies/fewer_specimens", "studies/members"
+FEWER = "studies/fewer_specimens"
 
 
 def verdicts(run):
@@ -211,15 +211,11 @@ def test_the_rig_at_another_pace(run_notebook):
     assert run.verdicts == []
 
 
-@pytest.mark.parametrize(
-    ("settings", "sentence"),
-    [
-        ({"y_adm_N": 300.0, "storeys": 3, "bays": 80}, "no boundary"),
-        ({"rail_width_mm": 1e6, "storeys": 1, "bays": 1}, "No member lies inside"),
-    ],
-)
-def test_a_wall_with_nothing_to_judge(run_notebook, formula_rig, settings, sentence):
-    assert sentence in run_notebook(MEMBERS, total_tests=10, **settings).printed
+def test_the_study_in_a_box_that_never_fails(run_notebook, formula_rig):
+    small = {"total_tests": 11, "formula_seeds": 1, "rig_seeds": 1, "candidates": 500}
+    run = run_notebook(FEWER, y_adm_N=300.0, **small)
+    assert run.printed.count("holds no boundary") == 5
+    assert "A wavy boundary" in run.printed
 
 
 @pytest.mark.parametrize(
@@ -252,10 +248,7 @@ def test_a_wall_with_nothing_to_judge(run_notebook, formula_rig, settings, sente
         (FEWER, "rig_seeds", 0),
         (FEWER, "candidates", 5),
         (FEWER, "k1_range_Nmm", [0, 1e6]),
-        (MEMBERS, "total_tests", 8),
-        (MEMBERS, "bays", 0),
-        (MEMBERS, "span_mm", [0, 1200.0]),
-        (MEMBERS, "depth_scatter_percent", 80.0),
+        (FEWER, "wide_scatter_percent", 0),
     ],
 )
 def test_an_impossible_value_is_refused_by_name_before_any_campaign(
