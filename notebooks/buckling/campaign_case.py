@@ -25,6 +25,10 @@ RANGES: dict[str, Range] = {
 }
 
 
+def loads_at(loads: Mapping[str, Load], points: Array) -> dict[str, Array]:
+    return {name: load(*points.T) for name, load in loads.items()}
+
+
 def section(held: Sequence[float], varied: int, k: Array) -> Array:
     """Points at which the input of index `varied` is `k`, and the other one is as in `held`."""
     points = np.tile(held, (len(k), 1))

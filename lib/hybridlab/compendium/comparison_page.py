@@ -73,7 +73,7 @@ def _items(
     for kind in ("figures", "tables"):
         for name in dict.fromkeys(name for record in records for name in record.get(kind, ())):
             captions = [record.get(kind, {}).get(name, "") for record in records]
-            cells = [
+            cells: list[dict[str, Any]] = [
                 _made(each, name, links) | {"case": _case(each, varied), "caption": caption}
                 for each, caption in zip(shown, captions, strict=True)
             ]
