@@ -11,8 +11,6 @@ from hybridlab.compendium.report import require
 from hybridlab.errors import SimulationError
 from hybridlab.units import KN
 
-STROKE, SPEED = damper_cases.STROKE, damper_cases.SPEED
-
 
 def first_seconds(ground: xr.DataArray, duration_s: float) -> xr.DataArray:
     """The start of a ground motion, with a sentence if that leaves out its strongest shaking."""
@@ -38,15 +36,11 @@ def with_stop(label: str, run: xr.Dataset) -> str:
     return f"{label} (to {float(run.time[-1]):.1f} s)" if "outcome" in run.attrs else label
 
 
-def damper_demand(run: xr.Dataset) -> tuple[float, float]:
-    """The largest deformation (m) and speed (m/s) of any damper in a run of the frame."""
-    x = np.array([run[name] for name in run if str(name).endswith("_deformation")])
-    return np.abs(x).max(initial=0), np.abs(np.diff(x)).max(initial=0) / run.attrs["dt"]
-
-
 def note_limits(name: str, run: xr.Dataset) -> bool:
     """Say, and return, whether a run takes a damper past the stroke or speed of the real rig."""
-    sentences = damper_cases.beyond_rig(name, *damper_demand(run))
+    x = np.array([run[each] for each in run if str(each).endswith("_deformation")])
+    speed = np.abs(np.diff(x)).max(initial=0) / run.attrs["dt"]
+    sentences = damper_cases.beyond_rig(name, np.abs(x).max(initial=0), speed)
     for sentence in sentences:
         print(sentence)
     return bool(sentences)

@@ -13,7 +13,7 @@ from hybridlab.compendium.notebooks import find_notebooks
 def test_a_list_for_a_value_and_a_value_for_a_list_are_refused_by_name(
     notebook, request, monkeypatch
 ):
-    if notebook.name == "studies/calibration":  # its choices are the names of the fetched tests
+    if notebook.name == "studies/measured_models":  # its choices are the fetched tests' names
         request.getfixturevalue("external")
         monkeypatch.setattr(hl, "laboratory_tests", cache(hl.laboratory_tests))
     for name, default in notebook.defaults.items():

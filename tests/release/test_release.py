@@ -19,6 +19,13 @@ QUESTIONS = runpy.run_path(str(HERE / "probes.py"))["QUESTIONS"]
 LAST = max(QUESTIONS)
 # These estimate or train again, so they end a little differently on each processor.
 ROUGH = {"campaign's model": 1e-3, "checkpoint": 1e-3}
+# The study that took in another, and those of the other's parameters that it lacks.
+MERGED = {
+    "studies/own_device": ("studies/own_building", {"mass_t", "period_s", "yield_kN"}),
+    "studies/six_storeys": ("studies/own_building", set()),
+    "studies/intensity_sweep": ("studies/fragility", set()),
+    "studies/calibration": ("studies/measured_models", set()),
+}
 
 
 def frozen(release, name):
@@ -34,8 +41,10 @@ def test_a_released_command_has_its_flags(command, flags, capsys):
 def test_the_released_notebooks_have_their_parameters_and_outputs():
     notebooks = {notebook.name: notebook for notebook in find_notebooks()}
     for name, released in frozen(LAST, "notebooks").items():
-        types = {key: type(notebooks[name].defaults.get(key)) for key in released["parameters"]}
-        assert types == {key: type(value) for key, value in released["parameters"].items()}, name
+        name, gone = MERGED.get(name, (name, set()))
+        kept = {key: value for key, value in released["parameters"].items() if key not in gone}
+        types = {key: type(notebooks[name].defaults.get(key)) for key in kept}
+        assert types == {key: type(value) for key, value in kept.items()}, name
         assert set(released["outputs"]) <= set(notebooks[name].outputs)
 
 
