@@ -40,7 +40,9 @@ def make_page(path: Path, source: Path) -> None:
     if (source / "figures" / group / EDITION_FOLDERS["paper"] / f"{path.stem}.json").is_file():
         link = scorecard_link(f"{group}/{path.stem}", "paper")
         cells.insert(1, markdown(STAND_INS.format(link=link), "stand-ins"))
-    if group != "lessons":
+    if group == "lessons":
+        show_stubs(cells)
+    else:
         fold_code(cells)
     notebook["cells"] = [*cells, *module_links(path)]
     path.write_text(json.dumps(notebook), "utf-8")
@@ -82,6 +84,14 @@ def figure(file: str, number: str, caption: str) -> str:
     bold = f"**{number}** " if number else ""
     alt = json.dumps(caption, ensure_ascii=False)
     return f"```{{figure}} /{file}\n:alt: {alt}\n\n{bold}{caption}\n```"
+
+
+def show_stubs(cells: list[Cell]) -> None:
+    """An exercise as plain Python, without the line that checks it, which only a kernel can do."""
+    for cell in cells:
+        first, _, stub = text(cell["source"]).partition("\n")
+        if first.startswith("%%exercise"):
+            cell.update(source=stub, outputs=[])
 
 
 def fold_code(cells: list[Cell]) -> None:

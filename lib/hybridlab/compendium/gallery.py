@@ -36,6 +36,7 @@ OPENINGS = {
 # Figures
 
 {MARK}. The [scorecard]({SCORECARD}) sets our numbers beside the papers'.
+Beside each plot's PNG it leaves the plotted numbers, as netCDF.
 """,
     SCORECARD: f"""\
 # Scorecard
