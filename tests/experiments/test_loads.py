@@ -80,6 +80,7 @@ def test_a_plain_array_takes_the_records_clock_or_the_step():
     ("wrong", "cause"),
     [
         ({"forces": None}, "nothing loads"),
+        ({"forces": GUST, "record": [hl.Viscous(1e5)] * 3}, "devices= by name"),
         ({"forces": GUST.values}, "no clock"),
         ({"forces": GUST.values.T, "dt": 0.001}, "each of the 3 floors"),
         ({"forces": 1e4, "dt": 0.001}, "each of the 3 floors"),

@@ -30,6 +30,8 @@ def laboratory(amplitude, frequency, seed):
 
 def test_the_manuals_example(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    strong = hl.load_record("Gilroy").sel(time=slice(7))
+    monkeypatch.setattr(hl, "load_record", lambda name: strong)  # its long tail adds only time
     for name, test in (
         ("slow.csv", laboratory(0.02, 0.6, 0)),
         ("fast.csv", laboratory(0.01, 2, 1)),

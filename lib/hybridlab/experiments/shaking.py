@@ -138,6 +138,8 @@ def shake(
         raise InputError("heights and influence are for a Model: this structure knows its own")
     if record is None and forces is None:
         raise InputError("nothing loads the building: give a record, forces=, or both")
+    if forces is not None and isinstance(record, Sequence):
+        raise InputError("the second argument is the record: without one, give devices= by name")
     quake = None if record is None else History(*unpack(record))
     pushes = None if forces is None else floor_forces(forces, len(structure.floors), record, dt)
     if quake:

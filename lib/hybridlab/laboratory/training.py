@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_choice, check_number, check_positive
@@ -132,6 +131,7 @@ def train_network(
     check_number("tick", tick, DT, 1)
     if isinstance(watch, str):
         raise InputError(f"watch takes a list of names, such as [{watch!r}]")
+    tests = [tests] if isinstance(tests, DamperTest) else tests
     kept = without_ends(tests)
     single = [test for test in kept if isinstance(test, DamperTest)]
     if duration is None:
@@ -152,7 +152,7 @@ def train_network(
     errors = errors_on_ends(network, tests)
     if progress and errors:
         both = ", ".join(f"{model} {error:.1f} %" for model, error in errors.items())
-        tqdm.write(f"NRMSE on the held-back ends of the tests: {both}", sys.stderr)
+        print(f"NRMSE on the held-back ends of the tests: {both}", file=sys.stderr)
     return replace(network, training=network.training | {"held_back": errors})
 
 
@@ -162,7 +162,7 @@ def until_stalled(least_gain: float, patience: int, losses: list[float]) -> floa
     An epoch stalls if the best RMS error (N) has gained too little in the last `patience` epochs.
     """
     best = np.minimum.accumulate(np.sqrt(losses))
-    stalls = np.count_nonzero(best[:-patience] - best[patience:] < least_gain)
+    stalls = int(np.sum(best[:-patience] - best[patience:] < least_gain))
     return (1.0, 0.2, 0.0)[min(stalls, 2)]
 
 

@@ -39,7 +39,7 @@ class Iwan(NamedTuple):
 
     def fit(self, tests: Sequence[DamperTest], level: float, law_forces: Sequence[Array]) -> Array:
         """The weights with the least mean square NRMSE, given the law's force in each test."""
-        rows = []
+        rows: list = []
         for test, law_force in zip(tests, law_forces, strict=True):
             hats, z, others = self._elements(test.deformation, test.dt)
             sliders = (hats[:, None] * z).reshape(SLIDERS, -1)
