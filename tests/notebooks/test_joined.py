@@ -69,3 +69,10 @@ def test_fragility_with_too_few_failures_says_so_and_draws_the_rest(run_notebook
     run = run_notebook("studies/fragility", intensities=[0.5, 0.75, 1], drift_limits_percent=[1])
     assert "Collapse, at 10 %, with dampers: no run failed" in run.printed
     assert len(run.variables["rows"]) == 2
+
+
+def test_one_record_at_another_rate_gives_its_drifts_and_no_curve(run_notebook):
+    run = run_notebook("studies/fragility", records=["RSN767a"], intensities=[1], steps_per_s=512)
+    stored = fragility_runs.stored_drifts(["RSN767a"], [1])
+    assert run.variables["drift"].values == pytest.approx(stored.values, rel=0.05)
+    assert run.variables["rows"] == []
