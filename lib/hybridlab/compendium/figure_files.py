@@ -68,6 +68,9 @@ def save_figure(figure: Figure, stem: Path, caption: str) -> None:
         figure.set_layout_engine(engine)
     if numbers := figure_numbers(figure):
         numbers.attrs["caption"] = caption.encode(errors="backslashreplace").decode()
-        # The classic form is quick to write, and `to_netcdf` would load any Dask that is there.
-        with atomic_write(f"{stem}.nc") as draft, ScipyDataStore(str(draft), "w") as store:
+        # The classic form is quick to write. A lock, or `to_netcdf`, would load Dask's scheduler.
+        with (
+            atomic_write(f"{stem}.nc") as draft,
+            ScipyDataStore(str(draft), "w", lock=False) as store,
+        ):
             numbers.dump_to_store(store)

@@ -356,14 +356,16 @@ class Kriging(RegressorMixin, BaseEstimator):
             raise InputError(str(error)) from None
 
 
-def interpolation_error(model: Kriging, nodes: Array) -> Array:
-    """A bound on the error of interpolating μ linearly between `nodes`, along each input.
+def interpolation_errors(model: Kriging, nodes: Array) -> tuple[Array, Array]:
+    """Bounds on the errors of interpolating linearly between `nodes`, along each input.
 
-    It is h²/8 times a bound on the second derivative, from the mean's norm in the kernel's space.
+    They are of μ, and of the process itself in rms: h²/8 times a bound on the second derivative.
+    That of μ comes from its norm in the kernel's space.
     """
     norm = model._y_spread * np.sqrt(len(model._predictor.weights) * model._predictor.sigma2)
     steps = np.diff(_warp(nodes, model._logarithmic)) / model.length_scale_[:, None]
-    return KERNELS[model.kernel_].curvature * norm * steps**2 / 8
+    error = KERNELS[model.kernel_].curvature * steps**2 / 8
+    return norm * error, np.sqrt(model.variance_) * error
 
 
 def largest_std(model: Kriging) -> float:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from hybridlab.arrays import Array
-from hybridlab.kriging.equations import next_test
-from hybridlab.kriging.estimator import interpolation_error, largest_std
+from hybridlab.kriging import equations
+from hybridlab.kriging.estimator import interpolation_errors, largest_std
 from hybridlab.kriging.kernels import KERNELS
 from hybridlab.learning.classifier import Classifier, margin_and_std
 
@@ -59,6 +59,13 @@ class Candidates:
         margin, std = margin_and_std(classifier, self.points)
         return np.where(closed, np.inf, np.abs(margin)), std
 
+    def margins(self, classifier: Classifier) -> Array:
+        """Each candidate's margin, or only a bound where that is beyond ±`CERTAIN_U`."""
+        margins = self._bounds(classifier, on_margin=True)
+        near = np.flatnonzero(np.abs(margins) <= CERTAIN_U)
+        margins[near] = margin_and_std(classifier, self.points[near])[0]
+        return margins
+
     def most_feasible(self, classifier: Classifier, closed: Mask) -> Best:
         """The candidate of greatest expected feasibility."""
         u, std = self.u_and_std(classifier, closed)
@@ -74,10 +81,10 @@ class Candidates:
         an upper bound. Only a candidate whose gap |μ − threshold| is small can then have a small U.
         """
         model, threshold = classifier.model, classifier.threshold
-        if isinstance(model, dict) or model.prior_ or model.trend_ != "constant":
+        if not _ordinary(model):
             u = self.u_and_std(classifier, closed)[0]
-            return next_test(u), float(u.min())
-        bounds = self._least_gaps(classifier)
+            return equations.next_test(u), float(u.min())
+        bounds = np.abs(self._bounds(classifier))
         bounds[closed] = np.inf
         if np.isinf(bounds.min()):  # every candidate has been tested
             return 0, np.inf
@@ -99,7 +106,7 @@ class Candidates:
 
     def _least_among(self, classifier: Classifier, rows: Rows) -> Best:
         u = np.abs(margin_and_std(classifier, self.points[rows])[0])
-        return int(rows[next_test(u)]), float(u.min())
+        return int(rows[equations.next_test(u)]), float(u.min())
 
     @cached_property
     def _grid(self) -> tuple[Array, Rows]:
@@ -111,17 +118,33 @@ class Candidates:
         places = np.minimum(((self.points - lower) / widths * cells).astype(np.intp), cells - 1)
         return np.linspace(lower, upper, cells + 1), places @ cells ** np.arange(inputs)[::-1]
 
-    def _least_gaps(self, classifier: Classifier) -> Array:
-        """A lower bound on each candidate's |μ − threshold|, from the corners of its cell."""
+    def _bounds(self, classifier: Classifier, on_margin: bool = False) -> Array:
+        """The nearest to zero that each candidate's μ − threshold can be, from its cell's corners.
+
+        Or its margin: kriging predicts no worse than interpolating the corners would, so their σ
+        bounds its own. Zero stands for no bound.
+        """
         model, inputs = classifier.model, self.points.shape[1]
-        if inputs > 3 or np.isinf(KERNELS[model.kernel_].curvature):
+        if not _ordinary(model) or inputs > 3 or np.isinf(KERNELS[model.kernel_].curvature):
             return np.zeros(len(self.points))
         nodes, cell = self._grid
         corners = np.stack(np.meshgrid(*nodes.T, indexing="ij"), axis=-1)
-        values = model.evaluate(corners.reshape(-1, inputs)) - classifier.threshold
-        low = high = values.reshape(corners.shape[:-1])
-        for axis in range(inputs):
-            low = np.minimum(np.delete(low, 0, axis), np.delete(low, -1, axis))
-            high = np.maximum(np.delete(high, 0, axis), np.delete(high, -1, axis))
-        error = reduce(np.add.outer, interpolation_error(model, nodes))
-        return np.maximum(np.maximum(low, -high) - error, 0).ravel()[cell]
+
+        def largest(values: Array) -> Array:  # of each cell's corners
+            values = values.reshape(corners.shape[:-1])
+            for axis in range(inputs):
+                values = np.maximum(np.delete(values, 0, axis), np.delete(values, -1, axis))
+            return values
+
+        found = model.evaluate(corners.reshape(-1, inputs), return_std=on_margin)
+        gaps = (found[0] if on_margin else found) - classifier.threshold
+        error, rms = (reduce(np.add.outer, each) for each in interpolation_errors(model, nodes))
+        bounds = np.maximum(-largest(-gaps) - error, 0) + np.minimum(largest(gaps) + error, 0)
+        if on_margin:
+            bounds = classifier._sign * equations.margin(bounds, largest(found[1]) + rms, 0)
+        return bounds.ravel()[cell]
+
+
+def _ordinary(model: Any) -> bool:
+    """Whether it is of one response, with a constant trend and no formula."""
+    return not (isinstance(model, dict) or model.prior_ or model.trend_ != "constant")

@@ -163,8 +163,9 @@ class Pool:
 
     def statistics(self, results: Results) -> Statistics:
         if (key := (results.classifier(), results.state)) not in self._statistics:
-            margin = margin_and_std(results.classifier(), self.candidates.points)[0]
-            min_u = np.where(self.closed(results), np.inf, np.abs(margin)).min()
+            margin, closed = self.candidates.margins(results.classifier()), self.closed(results)
+            if (min_u := np.where(closed, np.inf, np.abs(margin)).min()) > CERTAIN_U:
+                min_u = self.candidates.least_u(results.classifier(), closed)[1]
             share, error = self._share(results.classifier(), margin[: self.size])
             lower, upper = max(share.lower - Z95 * error, 0), min(share.upper + Z95 * error, 1)
             if (failing := share.upper * self.size) < self.few:
