@@ -72,7 +72,7 @@ def test_a_users_substructure_is_copied_and_acts_as_the_same_law_does():
 
 
 def test_the_compiled_candidates_follow_their_law():
-    forces = friction.Candidates(23e3)(None, 0.1 + OWN, DT)[0]
+    forces = friction.Candidates(23e3)(None, 0.1 + OWN, DT)
     for k in (0, 30):
         values, level = dict(friction.nominal().values), friction.CAPACITIES[k] * 23 / 18
         values["slack"] *= friction.SLACKS[k]

@@ -10,6 +10,7 @@ The actuator is stiff: the specimen's force does not slow it, unless the plant i
 import math
 from collections import deque
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -176,6 +177,12 @@ class Actuator:
 
 class _Driven:
     evidence = "emulated"
+    # What the loop may ask of a substructure, the specimen answers. It has no `trial` here.
+    # A `__getattr__` would slow every other attribute.
+    bounds = property(attrgetter("specimen.bounds"))
+    bounds_at = property(attrgetter("specimen.bounds_at"))
+    close = property(attrgetter("specimen.close"))
+    watched = property(attrgetter("specimen.watched"))
 
     def __init__(
         self, actuator: Actuator, specimen: Substructure, compensator: Compensator, seed: int
@@ -200,12 +207,6 @@ class _Driven:
         late = actuator.delay or actuator.lag or actuator.plant or actuator.controller
         self.power_law = None if late or compensator != NoCompensation() else offers.power_law
 
-    def __getattr__(self, name: str) -> Any:
-        """What the loop may ask of a substructure, the specimen answers. It has no `trial` here."""
-        if name in ("bounds", "bounds_at", "close", "watched"):
-            return getattr(self.specimen, name)
-        raise AttributeError(f"a specimen behind an actuator has no attribute {name!r}")
-
     def _start(self, deformation: Array, dt: float) -> "_Piston":
         if len(deformation) != 1:
             raise InputError(f"an actuator drives 1 degree of freedom, not {len(deformation)}")
@@ -221,7 +222,8 @@ class _Driven:
         command = self._command(float(deformation[0]), self._measured)
         position = piston.move(self._held if control else command)
         self._measured = measured = actuator.transducer.read(position, self._rng)
-        force = np.asarray(self.specimen.step(np.array([position]), dt)).item()
+        answer = self.specimen.step(np.array([position]), dt)
+        force = float(answer) if isinstance(answer, float) else np.asarray(answer).item()
         force = actuator.load_cell.read(force, self._rng)
         readings[0], readings[1], readings[2] = command, measured, piston.saturated
         if control:

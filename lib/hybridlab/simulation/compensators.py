@@ -153,57 +153,58 @@ class _Adaptation:
             """The a1 and a2 that cancel a pure delay."""
             return delay, delay * (delay + steps * dt) / 2
 
-        self.coefficients = np.array([1.0, *for_delay(method.delay)])
-        self.low, self.high = np.array([[0.8, 0, 0], [1.2, *for_delay(method.longest_delay)]])
-        self.largest_change, self.change = (self.high - self.low) / rows, np.zeros(3)
-        self.threshold, self.command, self.steps = method.threshold, position, 0
+        low, high = np.array([[0.8, 0, 0], [1.2, *for_delay(method.longest_delay)]])
+        # The coefficients, their change in a step, their bounds, and their largest change in a fit.
+        first = [1.0, *for_delay(method.delay)]
+        self.fit = np.array([first, np.zeros(3), low, high, (high - low) / rows])
+        self.threshold, self.command, self.steps = float(method.threshold), float(position), 0
 
     def __call__(self, target: float, measured: float) -> float:
         self.steps += 1
-        due = self.steps % self.stride == 0
-        row = self.steps // self.stride % len(self.rows) if due else -1
-        # The measurement is from the step before, so it goes with that step's command.
-        _observe(
-            self.low_pass, self.memory, self.past, self.rows, row, self.steps, self.span,
-            measured, self.command,
+        self.command = _adapt(
+            self.low_pass, self.memory, self.past, self.rows, self.fit, self.steps, self.stride,
+            self.span, self.threshold, target, measured, self.command,
         )  # fmt: skip
-        if due:
-            self.change = (self._fit() - self.coefficients) / self.stride
-        self.command = _aim(
-            self.coefficients, self.change, self.past, self.steps, self.span, target
-        )
         return self.command
 
-    def _fit(self) -> Array:
-        motion, commands = self.rows[:, :3], self.rows[:, 3]
-        if motion[:, 0].std() < self.threshold:
-            return self.coefficients
-        # Solved for the correction, so that what the motion does not reveal stays as it is.
-        misfit = commands - motion @ self.coefficients
-        scaled = np.linalg.lstsq(motion * self.largest_change, misfit, rcond=1e-3)[0]
-        scaled /= max(np.abs(scaled).max(), 1.0)
-        return (self.coefficients + self.largest_change * scaled).clip(self.low, self.high)
-
 
 @jit()
-def _observe(
-    sections: Array, memory: Array, past: Array, rows: Array, row: int, step: int, span: float,
-    measured: float, command: float,
-) -> None:  # fmt: skip
-    """Filter both signals, and put them in this `row` of the fit unless it is negative."""
-    x, velocity, acceleration = _differences(
-        past[0], step, span, _filter(sections, memory[0], measured)
-    )
+def _adapt(
+    sections: Array, memory: Array, past: Array, rows: Array, fit: Array, step: int, stride: int,
+    span: float, threshold: float, target: float, measured: float, command: float,
+) -> float:  # fmt: skip
+    """The next command. The measurement is from the step before, so it goes with that `command`."""
+    seen = _differences(past[0], step, span, _filter(sections, memory[0], measured))
     command = _filter(sections, memory[1], command)
-    if row >= 0:
-        rows[row] = x, velocity, acceleration, command
-
-
-@jit()
-def _aim(a: Array, change: Array, past: Array, step: int, span: float, target: float) -> float:
-    a += change  # a little at each step, since a jump in a coefficient would kick the actuator
+    if step % stride == 0:
+        for j, value in enumerate((*seen, command)):
+            rows[step // stride % len(rows), j] = value
+        _refit(rows, fit, stride, threshold)
+    a, change = fit[0], fit[1]
+    for j in range(3):  # a little at each step, since a jump would kick the actuator
+        a[j] += change[j]
     x, velocity, acceleration = _differences(past[1], step, span, target)
     return a[0] * x + a[1] * velocity + a[2] * acceleration
+
+
+@jit()
+def _refit(rows: Array, fit: Array, stride: int, threshold: float) -> None:
+    """Set the change that takes the coefficients towards their least squares in `stride` steps."""
+    a, change, low, high, largest = fit[0], fit[1], fit[2], fit[3], fit[4]
+    if rows[:, 0].std() < threshold:
+        change[:] = 0.0
+        return
+    # Solved for the correction, so that what the motion does not reveal stays as it is.
+    motion, misfit = np.empty((len(rows), 3)), np.empty(len(rows))
+    for i, row in enumerate(rows):
+        misfit[i] = row[3] - (a[0] * row[0] + a[1] * row[1] + a[2] * row[2])
+        for j in range(3):
+            motion[i, j] = row[j] * largest[j]
+    scaled = np.linalg.lstsq(motion, misfit, 1e-3)[0]
+    excess = max(abs(scaled[0]), abs(scaled[1]), abs(scaled[2]), 1.0)
+    for j in range(3):
+        aim = a[j] + largest[j] * (scaled[j] / excess)
+        change[j] = (min(max(aim, low[j]), high[j]) - a[j]) / stride
 
 
 @jit()

@@ -47,44 +47,37 @@ class Wiring:
 
     def __init__(self, parts: Sequence[Part], size: int, steps: int, dt: float) -> None:
         self.parts, self.dt = parts, dt
-        self.wires = []
-        widths = [len(capabilities(part.substructure).channels) for part in parts]
-        self.readings = np.zeros((steps, sum(widths)))
-        first = 0
-        for part, log in zip(parts, np.hsplit(self.readings, np.cumsum(widths)), strict=False):
-            rows = slice(first, first + len(part.coupling))
-            self.wires.append((part.substructure, rows, log if log.size else None))
-            first = rows.stop
         self.scatter = np.vstack([part.coupling for part in parts]).copy(order="C")
         self.gather = np.hstack([part.count * part.coupling.T for part in parts]).copy(order="C")
-        self.deformations, self.forces = np.zeros((steps, first)), np.zeros((steps, first))
+        sizes = [len(part.coupling) for part in parts]
+        widths = [len(capabilities(part.substructure).channels) for part in parts]
+        self.deformations, deformations = _side_by_side(steps, sizes)
+        self.forces, forces = _side_by_side(steps, sizes)
+        self.readings, readings = _side_by_side(steps, widths)
+        logs = [log if log.size else None for log in readings]
+        self.wires = list(zip(parts, deformations, forces, logs, strict=True))
         self.restoring = np.zeros(size)
         self.trials = [capabilities(part.substructure).trial for part in parts]
 
     def impose(self, i: int, u: Array) -> Array:
         """Take every part to step `i`, and return the restoring force until the next call."""
-        deformation, force = self.deformations[i], self.forces[i]
-        if not _multiply(self.scatter, u, deformation) < DIVERGED:
+        if not _multiply(self.scatter, u, self.deformations[i]) < DIVERGED:
             raise SimulationError("the displacements diverged", stopped_by="divergence")
-        for substructure, rows, log in self.wires:
-            answer = substructure.step(deformation[rows], self.dt)
+        for part, deformations, forces, log in self.wires:
+            answer = part.substructure.step(deformations[i], self.dt)
             if i == 0:
-                self._check(rows, answer)
-            force[rows] = answer
+                _check_answer(part, answer)
+            if isinstance(answer, float):  # NumPy sets an item five times as fast as a row
+                forces[i, 0] = answer
+            else:
+                forces[i] = answer
             if log is not None:
-                log[i] = substructure.readings  # type: ignore[attr-defined]
-        if not _multiply(self.gather, force, self.restoring) < math.inf:
-            worst = np.abs(force).argmax()  # a NaN counts as the largest
-            name = self.parts[sum(rows.stop <= worst for _, rows, _ in self.wires)].name
+                log[i] = part.substructure.readings  # type: ignore[attr-defined]
+        if not _multiply(self.gather, self.forces[i], self.restoring) < math.inf:
+            largest = [np.abs(forces[i]).max() for _, _, forces, _ in self.wires]
+            name = self.parts[int(np.argmax(largest))].name  # a NaN counts as the largest
             raise SimulationError(f"the force of {name!r} is not finite", stopped_by="error")
         return self.restoring
-
-    def _check(self, rows: slice, answer: ArrayLike) -> None:
-        """NumPy would spread one force over many deformations, and take None for NaN."""
-        given, due = 0 if answer is None else np.size(answer), rows.stop - rows.start
-        if given != due:
-            name = self.parts[[wire[1] for wire in self.wires].index(rows)].name
-            raise InputError(f"the step of {name!r} returned {given} forces for {due} deformations")
 
     def probe(self, u: Array) -> Array:
         """The restoring force at a trial displacement, which changes no part."""
@@ -97,6 +90,21 @@ class Wiring:
                 )
             forces.append(trial(part.coupling @ u, self.dt))
         return self.gather @ np.hstack(forces)
+
+
+def _side_by_side(steps: int, widths: Sequence[int]) -> tuple[Array, list[Array]]:
+    """An empty history, and a view of each part's columns in it."""
+    history = np.zeros((steps, sum(widths)))
+    return history, np.hsplit(history, np.cumsum(widths)[:-1])
+
+
+def _check_answer(part: Part, answer: ArrayLike) -> None:
+    """NumPy would spread one force over many deformations, and take None for NaN."""
+    given, due = 0 if answer is None else np.size(answer), len(part.coupling)
+    if given != due:
+        raise InputError(
+            f"the step of {part.name!r} returned {given} forces for {due} deformations"
+        )
 
 
 @jit(fastmath={"reassoc"})

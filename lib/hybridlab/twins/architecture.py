@@ -101,8 +101,9 @@ class PhysicsLayer(ABC):
     def compiled(self, capacity: float) -> Callable:
         """The fast form: many steps at once, at this capacity (N).
 
-        It takes (outputs, x, since_tick, dt, state, the x before), with a row for each step, and
-        returns the forces, the parameters that it `reports`, and the last state.
+        It takes (outputs, x, since_tick, dt, state, the x before, table), with a row for each step.
+        It fills the table with the force and the parameters that it `reports`, and returns the
+        last state.
         """
 
     @abstractmethod
@@ -219,9 +220,12 @@ class LawLayer(PhysicsLayer):
     def compiled(self, capacity: float) -> Callable:
         run, free = self.law.run, np.flatnonzero([n in self.reports for n in self.law.parameters])
 
-        def loop(outputs: Array, x: Array, _: Array, dt: float, state: Any, before: float) -> tuple:
-            force, _, state = run(outputs, x, dt, state, before)
-            return force, outputs.take(free, axis=1), state
+        def loop(
+            outputs: Array, x: Array, _: Array, dt: float, state: Any, before: float, table: Array
+        ) -> Any:
+            table[:, 0], _, state = run(outputs, x, dt, state, before)
+            table[:, 1:] = outputs.take(free, axis=1)
+            return state
 
         return loop
 
@@ -274,15 +278,15 @@ def _loop_of(equations: Callable) -> Callable:
     """The loop over time steps, compiled around the equations of a `PaperLayer`."""
 
     def loop(
-        p: Array, outputs: Array, x: Array, since_tick: Array, dt: float, z: float, before: float
-    ) -> tuple:
+        p: Array, outputs: Array, x: Array, since_tick: Array, dt: float, z: float, before: float,
+        table: Array,
+    ) -> float:  # fmt: skip
         friction, capacity = LuGre(p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7]), p[8]
-        force, sigmas = np.empty(len(x)), np.empty((len(x), 2))
         for i in range(len(x)):
             now = Step(capacity, x[i], (x[i] - before) / dt, since_tick[i], dt)
-            z, force[i], sigmas[i, 0], sigmas[i, 1] = equations(friction, outputs[i], z, now)
+            z, table[i, 0], table[i, 1], table[i, 2] = equations(friction, outputs[i], z, now)
             before = x[i]
-        return force, sigmas, z
+        return z
 
     # Numba tells cached functions apart by name.
     loop.__qualname__ = f"loop.{equations.__qualname__}"

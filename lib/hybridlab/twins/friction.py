@@ -69,8 +69,8 @@ class Candidates:
         self.values[:, 1:3] *= CAPACITIES[:, None] * check_capacity(capacity, CAPACITY) / CAPACITY
         self.states, self.position = np.zeros((len(PRIOR), 4)), np.array([np.nan])
 
-    def __call__(self, measured: Array, deformation: Array, dt: float) -> tuple[Array, None]:
-        return _forces(self.values, self.states, self.position, deformation, dt), None
+    def __call__(self, measured: Array, deformation: Array, dt: float) -> Array:
+        return _forces(self.values, self.states, self.position, deformation, dt)
 
 
 @jit()

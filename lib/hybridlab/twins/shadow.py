@@ -17,8 +17,8 @@ from hybridlab.twins import sensor_faults, weighing
 from hybridlab.twins.link import MEASURED, Watched, reader, watched_columns, watched_histories
 
 # A model with a state of its own. It follows (watched channels, deformation, dt) for some steps,
-# and returns its forces, by step and candidate, and any parameters that it reports, by step.
-Copy: TypeAlias = Callable[[Array, Array, float], tuple[Array, Array | None]]
+# and returns a row for each: its candidates' forces, and then any parameters that it reports.
+Copy: TypeAlias = Callable[[Array, Array, float], Array]
 ONE = np.ones(1)
 
 
@@ -90,13 +90,11 @@ class Shadowed:
 
     def _run(self, measured: Array, x: Array, dt: float) -> tuple[Array, str | None]:
         """The force and then the readings, by step, and any fault of the watched channels."""
-        own, reported = self._own(measured, x, dt)
+        own = self._own(measured, x, dt)
         if self._shadow is None:
-            return np.concatenate((own, reported), axis=1), None  # type: ignore[arg-type]
+            return own, None
         result = np.empty((len(x), 1 + len(self.channels)))
-        if reported is not None:
-            result[:, 1:-1] = reported
-        shadows = self._shadow(measured, measured[:, -1].copy(), dt)[0]
+        shadows = self._shadow(measured, measured[:, -1].copy(), dt)
         kind, channel = _compare(*self._state, measured, shadows, own, x, dt, result)
         if kind == sensor_faults.SOUND:
             return result, None
@@ -108,6 +106,11 @@ def _compare(
     seen: Array, candidates: Array, progress: Array, errors: Array, most_gain: float,
     measured: Array, shadows: Array, own: Array, x: Array, dt: float, result: Array,
 ) -> tuple[int, int]:  # fmt: skip
-    """Both in one call, since on a single step the call costs more than the work."""
+    """All in one call, since on a single step the call costs more than the work."""
+    count = candidates.shape[1]
+    for i in range(len(own)):
+        for j in range(count, own.shape[1]):  # the reported parameters
+            result[i, 1 + j - count] = own[i, j]
+    shadows, own = shadows[:, :count], own[:, :count]
     weighing.weigh(candidates, progress, errors, most_gain, measured, shadows, own, dt, result)
     return sensor_faults.first_fault(seen, measured, shadows, result[:, 0], x)

@@ -42,27 +42,29 @@ class Stepper:
         self.inputs[1] = *(name == RATE for name in sizes), False, True
         self.y = np.zeros((2, len(self.bounds)))  # of the tick before, and of this one
         self.due = np.array([math.nan])  # ticks until the next; none has run yet
-        self.dt, self.clock = 0.0, (1, 1.0)
+        self.columns = 1 + len(layer.reports)
+        self.dt, self.steps = 0.0, 0
 
     def outputs(self, measured: Array, deformation: Array, dt: float) -> tuple:
-        """Advance the LSTMs alone, and return what `_outputs` does."""
-        if dt != self.dt:
-            self.dt, self.clock = dt, _clock(self.tick, dt)
-        return _outputs(
-            self.layers, self.bounds, self.memory, self.inputs, self.y, self.due,
-            measured, deformation, *self.clock, self.tick, self.smooth,
+        """Advance the LSTMs alone. Return what `_outputs` fills in, and the x before the first."""
+        if dt != self.dt or len(deformation) != self.steps:
+            # Kept from step to step: it takes a compiled call long to return an array.
+            self.parts, self.stride = _clock(self.tick, dt)
+            self.dt, self.steps, count = dt, len(deformation), self.parts * len(deformation)
+            self.room = np.empty((count, len(self.bounds))), np.empty(count), np.empty(count)
+        outputs, x, since_tick = self.room
+        before = _outputs(
+            self.layers, self.bounds, self.memory, self.inputs, self.y, self.due, measured,
+            deformation, self.parts, self.stride, self.tick, self.smooth, outputs, x, since_tick,
         )  # fmt: skip
+        return outputs, x, since_tick, before
 
-    def run(self, measured: Array, deformation: Array, dt: float) -> tuple[Array, Array]:
-        """The force at each step, as a column, and the parameters that are reported with it."""
+    def run(self, measured: Array, deformation: Array, dt: float) -> Array:
+        """A row for each step: the force, and the parameters that are reported with it."""
         outputs, x, since_tick, before = self.outputs(measured, deformation, dt)
-        parts = self.clock[0]
-        force, reported, self.state = self.physics(
-            outputs, x, since_tick, dt / parts, self.state, before
-        )
-        if parts > 1:
-            force, reported = force[parts - 1 :: parts].copy(), reported[parts - 1 :: parts]
-        return force.reshape(-1, 1), reported
+        parts, table = self.parts, np.empty((len(x), self.columns))
+        self.state = self.physics(outputs, x, since_tick, dt / parts, self.state, before, table)
+        return table if parts == 1 else table[parts - 1 :: parts].copy()
 
 
 def _clock(tick: float, dt: float) -> tuple[int, float]:
@@ -130,15 +132,15 @@ def _bounded(y: float, low: float, high: float) -> float:
 def _outputs(
     layers: tuple, bounds: Array, memory: Array, inputs: Array, y: Array, due: Array,
     measured: Array, deformation: Array, parts: int, stride: float, tick: float, smooth: bool,
-) -> tuple:  # fmt: skip
-    """At each part of each step: the bounded outputs, x and the travel since the tick.
+    outputs: Array, x: Array, since_tick: Array,
+) -> float:  # fmt: skip
+    """Fill in, at each part of each step, the bounded outputs, x and the travel since the tick.
 
-    The x before the first comes last. A tick between two samples takes its inputs from the
+    It returns the x before the first. A tick between two samples takes its inputs from the
     straight line between them, once the second is known.
     """
     sizes, is_rate, last, ticked = inputs[0], inputs[1], inputs[2], inputs[3]
-    count, channels = parts * len(deformation), len(sizes)
-    outputs, x, since_tick = np.empty((count, len(bounds))), np.empty(count), np.empty(count)
+    channels = len(sizes)
     now, scaled, previous = np.empty(channels), np.empty(channels), last[-1]
     for i in range(len(deformation)):
         for j in range(channels):
@@ -167,4 +169,4 @@ def _outputs(
             since_tick[k] = x[k] - ticked[-2]
         for j in range(channels):
             last[j] = now[j]
-    return outputs, x, since_tick, previous
+    return previous

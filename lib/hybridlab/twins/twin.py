@@ -147,7 +147,7 @@ class _Devices:
         stated = [capabilities(device).bounds for device in self.devices]
         self.bounds = None if None in stated else Bounds(*np.max(stated, axis=0).tolist())
 
-    def __call__(self, measured: Array, x: Array, dt: float) -> tuple[Array, None]:
+    def __call__(self, measured: Array, x: Array, dt: float) -> Array:
         forces = np.empty((len(x), len(self.devices)))
         for k, device in enumerate(self.devices):
             if isinstance(device, Device):  # it starts at rest, wherever that is
@@ -159,7 +159,7 @@ class _Devices:
         self.started = True
         if not np.isfinite(forces).all():
             raise InputError("the twin's model gives a force that is not finite")
-        return forces, None
+        return forces
 
 
 def _device(model: Any, capacity: float | None) -> Any:

@@ -179,14 +179,13 @@ def _sensors(p: DamperParameters, force: float, x: float, draws: Array) -> tuple
 @jit()
 def _run(
     parameters: Array, state: Array, previous: float, deformation: Array, dt: float,
-    noise: Array, levels: Array,
-) -> Array:  # fmt: skip
-    """The readings. It updates the state. Numba takes arrays faster than named tuples."""
+    noise: Array, levels: Array, readings: Array,
+) -> None:  # fmt: skip
+    """Fill in the readings, and update the state. Numba takes arrays faster than named tuples."""
     p = DamperParameters(*to_fixed_tuple(parameters, PARAMETERS))  # type: ignore[call-arg]
     s, force = State(state[0], state[1], state[2], state[3], state[4], state[5], state[6]), 0.0
     # White noise of this strength holds a resonance at unit rms.
     shake = math.sqrt(4 * p.ring_damping * (2 * math.pi * p.ring_frequency) ** 3 / dt)
-    readings = np.empty((4, len(deformation)))
     for i, x in enumerate(deformation):
         distance = min(abs(x - previous), 1.0)
         substeps = math.ceil(max(dt / LONGEST_STEP * (1 - 1e-9), distance / LONGEST_TRAVEL))
@@ -199,7 +198,6 @@ def _run(
         previous = x
     for k, value in enumerate(s):
         state[k] = value
-    return readings
 
 
 def _advance(
@@ -211,7 +209,8 @@ def _advance(
     check_duration(steps, dt)
     noise = QUIET if rng is None else rng.standard_normal((steps, NOISE_SOURCES))
     levels = NOMINAL if level is None else level(time + dt * np.arange(steps))
-    readings = _run(parameters, values, previous, deformation, dt, noise, levels)
+    readings = np.empty((len(CHANNELS), steps))
+    _run(parameters, values, previous, deformation, dt, noise, levels, readings)
     return readings, (time + dt * steps, values)
 
 
