@@ -33,8 +33,6 @@ del sys.modules["rfc3987_syntax"]
 def launch(jobs: Sequence[Job]) -> None:
     from joblib import cpu_count
 
-    from hybridlab.compendium.shell import run
-
     if FORKS and len(jobs) > 1:
         _prepare(jobs)
     gc.freeze()
@@ -45,7 +43,7 @@ def launch(jobs: Sequence[Job]) -> None:
         while waiting or running:
             while waiting and len(running) < cores:
                 number, job = waiting.pop(0)
-                (process := context.Process(target=run, args=[job])).start()
+                (process := context.Process(target=_run, args=[job])).start()
                 running[process.sentinel] = process, number, time.monotonic()
             wait(running, 0.2)  # a notebook's own workers may hold its sentinel open
             for sentinel, (process, number, start) in list(running.items()):
@@ -58,6 +56,13 @@ def launch(jobs: Sequence[Job]) -> None:
     finally:
         for process, _, _ in running.values():
             process.kill()
+
+
+def _run(job: Job) -> None:
+    # A lone notebook imports after the fork, which saves copying the pages that it writes to.
+    from hybridlab.compendium.shell import run
+
+    run(job)
 
 
 def _prepare(jobs: Sequence[Job]) -> None:
