@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from hybridlab.arrays import Array
+from hybridlab.rigs.dampers.devices import FittedLaw
+from hybridlab.simulation.substructure import Bounds
 from hybridlab.twins.network import Network
+from hybridlab.twins.twin import Twin
 from link_training import AdjustableLaw, Trial, side_by_side
 
 # A model gives the force for a deformation while it watches a test, on that test's clock.
 Model = Callable[[Array, Trial], Array]
 
 
-def watching(network: Network) -> Model:
-    """The network as a model. It gets the watched force and deformation, and never the setting."""
-    return lambda x, watched: network.force(x, watched.test.dt, watched.test).values
+def watching(twin: Network | Twin) -> Model:
+    """A network or a twin as a model. It gets the watched test, and never the setting."""
+    return lambda x, watched: twin.force(x, watched.test.dt, watched.test).values
 
 
 def told(fitted: AdjustableLaw) -> Model:
@@ -22,23 +25,11 @@ def told(fitted: AdjustableLaw) -> Model:
     return lambda x, watched: fitted.force(x, watched.test.dt, watched.setting)
 
 
-def tracking(fitted: AdjustableLaw, levels: int = 21) -> Model:
-    """The law, at the setting that best explains the watched force so far: running least squares.
-
-    Until the watched device moves, a faint prior holds the setting in the middle.
-    """
-    settings = np.linspace(*fitted.span, levels)
-    values = np.array([fitted.values(setting) for setting in settings])
-    slips = np.array([fitted.force(np.linspace(0, 0.05, 200), 0.005, s)[-1] for s in settings])
-    prior = 0.01 * (slips - slips[levels // 2]) ** 2  # as if seen for 10 ms, in steady slip
-
-    def model(x: Array, watched: Trial) -> Array:
-        test = watched.test
-        forces = [watched.smoothed(fitted.force(test.deformation, test.dt, s)) for s in settings]
-        misfit = np.cumsum((forces - test.force) ** 2, axis=1) * test.dt + prior[:, None]
-        return fitted.law.run(values[misfit.argmin(axis=0)], x, test.dt, fitted.law.rest, x[0])[0]
-
-    return model
+def twin_of(fitted: AdjustableLaw) -> Twin:
+    """A twin whose candidates are the law at 21 settings. It is for the open loop: no bounds."""
+    rows = map(fitted.values, np.linspace(*fitted.span, 21))
+    values = (dict(zip(fitted.law.parameters, row, strict=True)) for row in rows)
+    return Twin([FittedLaw(fitted.law, each, Bounds(0, 0)) for each in values])
 
 
 def predicted(model: Model, watched: Trial, own: Trial, lead: float = 0.0) -> Array:

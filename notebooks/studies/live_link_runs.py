@@ -1,6 +1,7 @@
 """The runs of the study of the live link, for its notebook and for its stored results."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -9,16 +10,25 @@ import pandas as pd
 import xarray as xr
 
 import hybridlab as hl
-from backlash_filter import BacklashKalman
-from hybridlab.files import bundled
 from hybridlab.units import KN
 
 STORED_FORCES, STORED_LOOPS = "live-link-forces.csv", "live_link.csv"
-MODELS = ("Offline", "Kalman filter", "Linked", "Perfect twin", "Second device", "Exact model")
-WATCHERS = ["Kalman filter", "Linked"]
 WATCHED = ("The device", "The wrong device", "A simulation", "A cut link")
+WATCHERS = ["Linked network", "Twin"]
+FAR_CONDITIONS = ((1, 1), (0.2, 1), (0.4, 1.3), (0.75, 1.4), (1.4, 0.7), (2.5, 1), (1, 2.5))
+FAR_RECORDS = ("Gilroy", "Ferndale", "Kobe")
 
-_network = cache(hl.load_network)
+
+@cache
+def models() -> dict[str, Any]:
+    paper = hl.load_network()
+    return {
+        "Paper's network": paper,
+        "Twin of it": hl.Twin(paper),
+        "Offline network": hl.load_network("linked-offline"),
+        "Linked network": hl.load_network("linked"),
+        "Twin": hl.Twin(),
+    }
 
 
 class Case(NamedTuple):
@@ -33,6 +43,8 @@ class Case(NamedTuple):
     drift: float = 1.0
     watched: str = WATCHED[0]
     delay_ms: float = 0.0
+    watched_record: str = "the same"
+    seconds: float = np.inf
 
 
 def experiments(
@@ -50,7 +62,14 @@ def experiments(
 
     steady = [c for a in capacities for b in slacks for c in each(nominal, capacity=a, slack=b)]
     factors = np.maximum(1 + error_percent / 100 * np.array([-1, -0.5, 0, 0.5, 1]), 0.1).round(6)
+    far = [
+        Case("bundled", record, 18.0, 0, *condition, seconds=14.0)
+        for record in FAR_RECORDS
+        for condition in FAR_CONDITIONS
+    ]
+    unlike = [c for r in FAR_RECORDS for c in each(far, watched_record=r) if c.record != r]
     return {
+        "far": {"Alike": far, "Unlike": unlike},
         "hidden": {
             "Capacity and slack": steady,
             "Drifting capacity": each(nominal, drift=drift),
@@ -68,29 +87,30 @@ def every_case(plan: dict[str, dict[Any, list[Case]]]) -> list[Case]:
 
 
 def force_errors(case: Case) -> pd.DataFrame:
-    """Each model's NRMSE (%), over the `whole` test and the `strong` motion.
+    """Each model's NRMSE (%), over the `whole` test and the `strong` motion, and its own view.
 
-    With a spoilt link only the `WATCHERS` are run, and the test ends with the strong motion.
+    That is its `estimated` error, on the scale of `whole`, and whether it gave a `caution`. With a
+    spoilt link only the `WATCHERS` are run, and the test ends with the strong motion.
     """
     capacity, sound = case.capacity_kN * KN, (case.watched, case.delay_ms) == (WATCHED[0], 0)
-    ground, deformations = _simulated(case.records, case.record, capacity)
+    ground, deformations = _simulated(case.records, case.record, capacity, case.seconds)
     strong = hl.arias_window(ground.values)
+    if case.watched_record != "the same":
+        other = _simulated(case.records, case.watched_record, capacity, case.seconds)[1]
+        deformations = deformations._replace(first=other.first)
     if not sound:  # no model looks ahead, so the tail cannot matter to the strong motion
         first, second = (x[: strong.stop] for x in (deformations.first, deformations.second))
         deformations = deformations._replace(first=first, second=second)
-    during = drifting(ground, case.drift).during
-    test = hl.Condition(case.capacity, case.slack, case.drift, during).paired_tests(
-        deformations, case.seed
-    )
-    x, dt, watched = test.deformation, test.dt, _watched(case, deformations, test)
-    models: dict[str, Callable[[], Any]] = {
-        "Paper's form": lambda: _network("physics-based").force(x, dt, watched, capacity),
-        "Offline": lambda: _network("linked-offline").force(x, dt, capacity=capacity),
-        "Kalman filter": lambda: BacklashKalman(_network("linked"), capacity).force(x, dt, watched),
-        "Linked": lambda: _network("linked").force(x, dt, watched, capacity),
-    }
-    forces = {name: np.asarray(models[name]()) for name in (models if sound else WATCHERS)}
-    return _nrmse(test.force, forces, strong)
+    test = condition_of(case, ground).paired_tests(deformations, case.seed)
+    watched, rows = _watched(case, deformations, test), {}
+    for name in models() if sound else WATCHERS:
+        force = models()[name].force(test.deformation, test.dt, watched, capacity)
+        scale = np.ptp(force.values) / np.ptp(test.force)
+        rows[name] = _nrmse(test.force, force.values, strong) | {
+            "estimated": scale * force.attrs.get("estimated_nrmse", 0.0),
+            "caution": float("caution" in force.attrs),
+        }
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
 
 
 def _watched(case: Case, deformations: Any, test: Any) -> xr.Dataset:
@@ -104,58 +124,64 @@ def _watched(case: Case, deformations: Any, test: Any) -> xr.Dataset:
 
 
 @lru_cache(maxsize=16)
-def _simulated(records: str, record: str, capacity: float) -> tuple[xr.DataArray, Any]:
-    ground = hl.ground_motion(hl.load_record(record, records))
+def _simulated(records: str, record: str, capacity: float, seconds: float) -> tuple[Any, Any]:
+    ground = hl.ground_motion(hl.load_record(record, records)).sel(time=slice(seconds))
     return ground, hl.frame_deformations(ground, capacity)
 
 
-def _nrmse(truth: Any, predictions: dict[str, Any], strong: slice) -> pd.DataFrame:
-    spans = (slice(None), strong)
-    rows = [[hl.force_errors(truth[s], y[s]).nrmse for s in spans] for y in predictions.values()]
-    return pd.DataFrame(rows, pd.Index(list(predictions), name="model"), ["whole", "strong"])
+def _nrmse(truth: Any, guess: Any, strong: slice) -> dict[str, float]:
+    spans = {"whole": slice(None), "strong": strong}
+    return {name: hl.force_errors(truth[s], guess[s]).nrmse for name, s in spans.items()}
 
 
-def drifting(ground: xr.DataArray, factor: float) -> hl.Condition:
-    """Dampers that start out nominal, and whose capacity drifts during the strong motion."""
+def condition_of(case: Any, ground: xr.DataArray) -> hl.Condition:
+    """Any drift of the capacity takes place during the strong motion."""
     strong = ground.time.values[hl.arias_window(ground.values)]
-    return hl.Condition(drift=factor, during=(float(strong[0]), float(strong[-1])))
+    return hl.Condition(case.capacity, case.slack, case.drift, (strong[0], strong[-1]))
+
+
+class Loop(NamedTuple):
+    """One draw of the closed loop at 23 kN: its record, and the dampers' `Condition`."""
+
+    records: str
+    record: str
+    component: int
+    seed: int
+    capacity: float
+    slack: float
+    drift: float
+
+
+LOOP_MODELS = ("Offline network", "Linked network", "Twin, link cut", "Twin")
 
 
 def closed_loops(
-    ground: xr.DataArray,
-    condition: hl.Condition,
-    capacity: float,
-    seed: int,
-    models: Iterable[str] = MODELS,
+    ground: xr.DataArray, condition: hl.Condition, capacity: float, seed: int, names: Iterable[str]
 ) -> dict[str, xr.Dataset]:
-    """The "Truth", with a device in both storeys, and a run with each model in the second.
-
-    A "Perfect twin" is a copy of the watched device, scatter and all. A "Second device" has a
-    scatter and a ringing of its own. The "Exact model" has neither, and is told the condition.
-    """
-    linked, offline = _network("linked"), _network("linked-offline")
-    second_storeys: dict[str, Callable[[Any], Any]] = {
-        "Truth": lambda _: condition.substructure(capacity, [seed, 2]),
-        "Offline": lambda _: offline.substructure(capacity),
-        "Kalman filter": lambda device: BacklashKalman(linked, capacity, device),
-        "Linked": lambda device: linked.substructure(capacity, device),
-        "Perfect twin": lambda _: condition.substructure(capacity, [seed, 1]),
-        "Second device": lambda _: condition.substructure(capacity, [seed, 3]),
-        "Exact model": lambda _: condition.substructure(capacity),
-    }
+    """The "Truth", with a device in both storeys, and a run with each model in the second."""
     runs = {}
-    for name in ("Truth", *models):
+    for name in ("Truth", *names):
         device = condition.substructure(capacity, [seed, 1])
-        runs[name] = hl.shake_frame(ground, [device, second_storeys[name](device)])
+        device = hl.Link(cut=0.0).attach(device) if name == "Twin, link cut" else device
+        if name == "Truth":
+            second = condition.substructure(capacity, [seed, 2])
+        else:
+            second = models()[name.removesuffix(", link cut")].substructure(capacity, device)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the twin")  # the run keeps it as its `caution`
+            runs[name] = hl.shake_frame(ground, [device, second])
     return runs
 
 
 def roof_errors(ground: xr.DataArray, runs: dict[str, xr.Dataset]) -> pd.DataFrame:
     """Each model's roof NRMSE (%), over the `whole` record and its `strong` motion."""
     roofs = {name: run["sway"].values[:, -1] for name, run in runs.items()}
-    return _nrmse(roofs.pop("Truth"), roofs, hl.arias_window(ground.values))
+    truth, strong = roofs.pop("Truth"), hl.arias_window(ground.values)
+    rows = {name: _nrmse(truth, roof, strong) for name, roof in roofs.items()}
+    return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
 
 
-def stored_loops() -> pd.DataFrame:
-    """What `rebuild_live_link.py` found: a row for each record, seed and model."""
-    return pd.read_csv(bundled("data", STORED_LOOPS))
+def loop_errors(loop: Loop, names: Iterable[str] = LOOP_MODELS) -> pd.DataFrame:
+    ground = hl.ground_motion(hl.load_record(loop.record, loop.records, loop.component))
+    runs = closed_loops(ground, condition_of(loop, ground), 23 * KN, loop.seed, names)
+    return roof_errors(ground, runs)

@@ -21,7 +21,7 @@ from link_scores import (
     mismatched,
     predicted,
     told,
-    tracking,
+    twin_of,
     watching,
 )
 
@@ -63,7 +63,10 @@ def cross_validate(name, device):
             for kind, each in networks.items():
                 each.save(RUNS / "out" / f"{name}-{kind}.json")
         models = {kind: watching(each) for kind, each in networks.items()}
-        models |= {"constant": told(constant), "tracking": tracking(fitted), "told": told(fitted)}
+        models |= {"constant": told(constant), "twin": watching(twin_of(fitted))}
+        models["told"] = told(fitted)
+        if name == "friction":
+            models["default"] = watching(hl.Twin())
         scores = [
             errors(models, predicted, *pair, trials)
             for pair in left_out_pairs(trials, device.folds[fold])

@@ -38,7 +38,7 @@ def test_the_manuals_example(tmp_path, monkeypatch):
     ):
         rows = np.column_stack([TIME, 1e3 * test.deformation, test.force / 1e3])
         np.savetxt(name, rows, "%.5f", ",", header="time,deformation,force", comments="")
-    manual, made = bundled("docs", "dampers.md").read_text("utf-8"), {}
+    manual, made = bundled("docs", "twins.md").read_text("utf-8"), {}
     code = "".join(re.findall(r"```python\n(.*?)```", manual.split("## Your own damper")[1], re.S))
     exec(code.replace("epochs=20", "epochs=6, duration=600"), made)
 

@@ -13,7 +13,7 @@ import hybridlab as hl
         ("live_link", {"drift_factor": 0.0}),
         ("live_link", {"delays_ms": [-5.0]}),
         ("journal", {"window": "all"}),
-        ("quiet_tails", {"seeds": 0}),
+        ("journal", {"seeds": 0}),
         ("own_twin", {"tested_kN": [5.0]}),
     ],
     ids=str,

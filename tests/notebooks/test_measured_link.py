@@ -13,7 +13,7 @@ import link_devices
 from hybridlab.mechanics.laws import BINGHAM_MAXWELL
 from hybridlab.rigs.dampers.measurement import DamperTest
 from link_devices import DEVICES, MR, SWINGING_BANDS, mr_earthquake, mr_sines, stored
-from link_scores import by_halves, left_out_pairs, mismatched, predicted, tracking
+from link_scores import by_halves, left_out_pairs, mismatched, predicted, twin_of, watching
 from link_training import (
     AdjustableLaw,
     Trial,
@@ -172,10 +172,10 @@ def test_it_scores_under_7_percent_on_the_measured_earthquake(external):
         assert hl.force_errors(force, guess).nrmse < 7
 
 
-def test_running_least_squares_finds_the_setting_from_the_watched_force_alone():
+def test_a_twin_finds_the_setting_from_the_watched_force_alone():
     own, watched = made_up(2, 0.85), made_up(0.5, 0.85)._replace(setting=np.nan)
-    force = predicted(tracking(LAW), watched, own)
-    np.testing.assert_allclose(force[100:], own.test.force[100:], atol=1)
+    force = predicted(watching(twin_of(LAW)), watched, own)
+    assert hl.force_errors(own.test.force[100:], force[100:]).nrmse < 1
 
 
 def test_a_half_is_never_handed_its_own_force():

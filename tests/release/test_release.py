@@ -24,6 +24,7 @@ MERGED = {
     "studies/own_device": ("studies/own_building", {"mass_t", "period_s", "yield_kN"}),
     "studies/six_storeys": ("studies/own_building", set()),
     "studies/intensity_sweep": ("studies/fragility", set()),
+    "studies/quiet_tails": ("studies/journal", set()),
     "studies/calibration": ("studies/measured_models", set()),
 }
 

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import hybridlab as hl
-from backlash_filter import BacklashKalman
-from live_link_runs import closed_loops, roof_errors, stored_loops
+from hybridlab.files import bundled
+from live_link_runs import STORED_LOOPS, Loop, loop_errors
 from network_recipes import LINKED_EPOCHS, hidden_examples
 
 DT = 1 / 1024
@@ -58,21 +59,8 @@ def test_a_smooth_network_has_no_steps_and_does_not_look_ahead(name):
     np.testing.assert_array_equal(start, force[:4003])
 
 
-def test_the_filter_identifies_a_device_that_obeys_its_law():
-    network = hl.load_network("linked")
-    true = network.baseline | {"slack": 0.007, "slip_negative": 10e3, "slip_positive": 8e3}
-    device = network.law.substructure(**true)
-    twin = BacklashKalman(network, 18e3, device)
-    for i in range(0, 6000, 2):
-        device.step(SINE.first[i : i + 1], 2 * DT)
-        force = twin.step(UNLIKE.second[i : i + 1], 2 * DT)
-    assert twin.estimates == pytest.approx([0.007, 10e3, 8e3], rel=0.03)
-    expected = network.law.force(UNLIKE.second[:6000:2], 2 * DT, **true)[-1]
-    assert force == pytest.approx(expected, abs=300)
-
-
 def test_a_stored_closed_loop_is_what_the_code_gives():
-    stored = stored_loops().query("record == 'Gilroy' and seed == 0").set_index("model")
-    ground, row = hl.ground_motion(hl.load_record("Gilroy")), stored.loc["Linked"]
-    runs = closed_loops(ground, hl.Condition(row.capacity, row.slack), 23e3, 0, ["Linked"])
-    assert roof_errors(ground, runs).whole["Linked"] == pytest.approx(row.whole, abs=0.01)
+    stored = pd.read_csv(bundled("data", STORED_LOOPS))
+    row = stored.query("records == 'bundled' and record == 'Ferndale' and model == 'Twin'").iloc[0]
+    errors = loop_errors(Loop(*row[list(Loop._fields)]), ["Twin"])
+    assert errors.whole["Twin"] == pytest.approx(row.whole, abs=0.01)

@@ -1,7 +1,6 @@
-"""The networks' rivals: twins whose law an unscented Kalman filter fits to the watched device."""
+"""The journal paper's rival: an unscented Kalman filter fits LuGre to the watched device."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -61,37 +60,7 @@ def update(
             covariance[a, b] = joint[a, b] - gain * joint[n, b] + process[a, b]
 
 
-class KalmanTwin(ABC):
-    """A twin that watches a device's force and deformation, and steps a law with what it finds."""
-
-    evidence = "emulated"
-
-    def __init__(self, watched: Watched | None, bounds: Bounds) -> None:
-        self.watched, self.bounds = watched, bounds
-        self._read: Callable[[], Array] | None = None  # a device may have no readings yet
-
-    def step(self, deformation: Array, dt: float) -> float:
-        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
-        if self.watched is None:
-            raise InputError("in a simulation, this filter needs a `watched` device")
-        self._read = self._read or reader(MEASURED[:2], self.watched)
-        return self._advance(self._read(), deformation, dt)[0]
-
-    def force(self, deformation: ArrayLike, dt: float, watched: Any) -> Array:
-        """Go on along a whole history (m), while a device gives the `watched` histories.
-
-        They are as for a network's `force`. Returns the force (N).
-        """
-        x, dt = check_motion(deformation, dt)
-        measured = watched_columns(MEASURED[:2], watched_histories(watched, dt), len(x))
-        return self._advance(measured, x, dt)
-
-    @abstractmethod
-    def _advance(self, measured: Array, deformation: Array, dt: float) -> Array:
-        """The force at each deformation. The rows of `measured` are a force and a deformation."""
-
-
-class KalmanDamper(KalmanTwin):
+class KalmanDamper:
     """A LuGre damper whose σ0 and σ1 are identified on the watched device as the test runs.
 
     The filter is an unscented Kalman filter on a random walk of the two parameters, with its sigma
@@ -121,6 +90,7 @@ class KalmanDamper(KalmanTwin):
     True
     """
 
+    evidence = "emulated"
     PROCESS_NOISE = 3e-4  # standard deviation per step of σ0 and σ1, over their starting values
     FORCE_VARIANCE = 1e6  # N²
     FLOOR = 0.01  # the lower bound of σ0 and σ1, over their starting values
@@ -128,7 +98,8 @@ class KalmanDamper(KalmanTwin):
     def __init__(
         self, law: LuGre, watched: Watched | None = None, *, bounds: Bounds | None = None
     ) -> None:
-        super().__init__(watched, Bounds(*(bounds or (Scales().sigma0, Scales().sigma1))))
+        self.watched, self.bounds = watched, Bounds(*(bounds or (Scales().sigma0, Scales().sigma1)))
+        self._read: Callable[[], Array] | None = None  # a device may have no readings yet
         self._law = tuple(map(float, law))
         # The filter's state is σ0 and σ1 over their starting values.
         self._limits = np.array([[self.FLOOR] * 2, np.divide(self.bounds, self._law[:2])])
@@ -140,6 +111,19 @@ class KalmanDamper(KalmanTwin):
     def sigmas(self) -> Array:
         """The present estimates of σ0 (N/m) and σ1 (N s/m)."""
         return self._mean * self._law[:2]
+
+    def step(self, deformation: Array, dt: float) -> float:
+        """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
+        if self.watched is None:
+            raise InputError("in a simulation, this filter needs a `watched` device")
+        self._read = self._read or reader(MEASURED[:2], self.watched)
+        return self._advance(self._read(), deformation, dt)[0]
+
+    def force(self, deformation: ArrayLike, dt: float, watched: Any) -> Array:
+        """The force (N) on along a history (m), while a test is `watched`, as for a network."""
+        x, dt = check_motion(deformation, dt)
+        measured = watched_columns(MEASURED[:2], watched_histories(watched, dt), len(x))
+        return self._advance(measured, x, dt)
 
     def _advance(self, measured: Array, deformation: Array, dt: float) -> Array:
         return _filter_lugre(
