@@ -20,11 +20,12 @@ from hybridlab.twins.network import Network
 ground = ground_motion(load_record("Ferndale"))
 network = Network.load(bundled("data", "network.json"))
 rig = {"capacity": 18e3, "actuator": Actuator(), "compensator": AdaptiveTimeSeries()}
-hybrid_simulation(ground[:100], network, **rig)  # load the compiled kernels
 
-start = time.process_time()
-hybrid_simulation(ground, network, **rig)
-print(f"flat out: {1e6 * (time.process_time() - start) / len(ground):.0f} µs a step")
+for name, model in (("flat out", network), ("flat out, with hl.Twin()", hl.Twin())):
+    hybrid_simulation(ground[:100], model, **rig)  # load the compiled kernels
+    start = time.process_time()
+    hybrid_simulation(ground, model, **rig)
+    print(f"{name}: {1e6 * (time.process_time() - start) / len(ground):.0f} µs a step")
 
 run = hybrid_simulation(ground, network, paced=True, **rig)
 times = run["step_time"].values[1:]

@@ -19,6 +19,7 @@ def test_a_link_delivers_the_same_readings_live_and_afterwards(late, last):
     assert arrived[-1] == force[max(end - late, 0)]
 
 
+@pytest.mark.filterwarnings("ignore:the twin")  # as it must be, with its link cut
 def test_a_twin_behind_a_sound_link_runs_as_without_one():
     ground, runs = hl.ground_motion(hl.load_record("Gilroy"))[2500:4500], []
     for link in (None, hl.Link(), hl.Link(cut=0.0)):

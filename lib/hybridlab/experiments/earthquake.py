@@ -217,8 +217,8 @@ def hybrid_simulation(
         raise InputError("a compensator needs an actuator to compensate")
     attrs: dict[str, Any] = {"capacity": capacity, "seed": check_count("seed", seed, 0)}
     attrs |= {"actuator": repr(actuator), "compensator": repr(compensator)}
-    is_network, storeys = isinstance(network, Network), (design or FrameDesign()).storey_heights
-    attrs["network"] = network.kind if is_network else repr(network)
+    storeys = (design or FrameDesign()).storey_heights
+    attrs["network"] = network.kind if isinstance(network, Network) else repr(network)
     bounds = [getattr(network, "bounds", FRICTION_DAMPER_BOUNDS)] * len(storeys)
     if device is None:
         device, attrs["evidence"] = load_damper("emulator").substructure(capacity, seed), "emulated"

@@ -81,7 +81,7 @@ def _forces(values: Array, states: Array, position: Array, deformation: Array, d
         position[0] = x
         for k in range(len(values)):
             state: Any = to_fixed_tuple(states[k], 4)  # type: ignore[call-arg]
-            row: Any = to_fixed_tuple(values[k], 11)  # type: ignore[call-arg]
+            row: Any = to_fixed_tuple(values[k], 11)
             state, forces[i, k] = _step(state, x, v, dt, *row)
             states[k, 0], states[k, 1], states[k, 2], states[k, 3] = state
     return forces

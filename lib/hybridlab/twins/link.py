@@ -111,7 +111,7 @@ def reader(names: Sequence[str], device: Any) -> Callable[[], Array]:
 
 def _finite(names: Sequence[str], row: Array) -> Array:
     if not math.isfinite(sum(row.tolist()[0])):  # quicker than NumPy, on so few
-        raise SimulationError(f"the watched {names[np.isfinite(row).argmin()]} is not finite")
+        raise SimulationError(f"the watched {names[int(np.isfinite(row).argmin())]} is not finite")
     return row
 
 

@@ -180,7 +180,7 @@ class Network:
         twin = Shadowed(*self._copies(capacity), None, self.bounds)
         return twin.along(deformation, dt, measured, stroke, network=self.kind, capacity=capacity)
 
-    def _copies(self, capacity: float | None) -> tuple:
+    def _copies(self, capacity: float | None) -> tuple[Any, Any, Any, Any]:
         """The first arguments of `Shadowed`. A shadow needs the watched force and deformation."""
         shadowed = self._shadowed and set(MEASURED[:2]) <= set(sources(self.watches))
         shadow = self.stepper(capacity).run if shadowed else None

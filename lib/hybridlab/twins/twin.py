@@ -124,6 +124,7 @@ class Twin:
     def _at_rest(self, capacity: float | None, watched: Watched | None) -> Shadowed:
         model = self.model
         own: Any
+        shadow: Any
         if isinstance(model, Network):
             own, shadow = (model.stepper(capacity).run for _ in range(2))
             inputs, reports = model.watches, model.layer.reports
@@ -144,7 +145,7 @@ class _Devices:
 
     def __init__(self, models: Sequence[Any], capacity: float | None) -> None:
         self.devices, self.started = [_device(model, capacity) for model in models], False
-        stated = [capabilities(device).bounds for device in self.devices]
+        stated: list[Any] = [capabilities(device).bounds for device in self.devices]
         self.bounds = None if None in stated else Bounds(*np.max(stated, axis=0).tolist())
 
     def __call__(self, measured: Array, x: Array, dt: float) -> Array:
