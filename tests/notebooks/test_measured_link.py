@@ -178,6 +178,16 @@ def test_a_twin_finds_the_setting_from_the_watched_force_alone():
     assert hl.force_errors(own.test.force[100:], force[100:]).nrmse < 1
 
 
+def test_a_stored_error_of_the_twin_is_what_the_code_gives(external):
+    device = DEVICES["mr"]
+    trials, fold = device.sines(), device.folds[2]
+    twin = twin_of(device.recipe.fit([trial for trial in trials if trial.motion not in fold]))
+    watched, own = next(left_out_pairs(trials, fold))
+    error = hl.force_errors(own.test.force, predicted(watching(twin), watched, own)).nrmse
+    rows = pd.read_csv(stored("errors.csv")).query("motion == @own.motion")
+    assert rows.query("setting == @own.setting").twin.iloc[0] == pytest.approx(error, abs=0.02)
+
+
 def test_a_half_is_never_handed_its_own_force():
     trial = made_up(0.5, 1, seconds=4)
     copied = by_halves(lambda x, watched: watched.test.force, trial, trial)
