@@ -22,7 +22,7 @@ def tests():
     made = {}
     for i, name in enumerate([*EARTHQUAKES, "1Hz36lbtension1amplitude"]):
         x = 0.01 * np.sin((4 + i) * DT * np.arange(2000))
-        made[name] = DamperTest(name, DT, x, 500 + 1e6 * x, np.zeros((2000, 2)))
+        made[name] = DamperTest(name, DT, x, 500 + 1e6 * x, 500 + np.outer(x, [4e4, -4e4]))
     return made
 
 

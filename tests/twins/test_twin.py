@@ -199,3 +199,14 @@ def test_a_run_records_the_error_and_says_if_its_twin_was_far_off(tmp_path):
 def test_bad_input_is_named(use, cause):
     with pytest.raises(hl.InputError, match=cause):
         use()
+
+
+def test_a_watched_test_that_starts_in_mid_slide_is_no_slip_of_units():
+    t = np.arange(2000) / 1000
+    x, v = 0.01 * np.sin(6 * t), 0.06 * np.cos(6 * t)
+    force = 750 * v / (abs(v) + 0.003) + 4e3 * v
+    network, own = hl.load_network("mr"), 0.003 * np.sin(15 * t)
+    watched = {"measured_deformation": x, "measured_force": force}
+    assert network.force(own, 0.001, watched)[1000:].max() == pytest.approx(900, rel=0.1)
+    with pytest.raises(hl.InputError, match="measured_force"):
+        network.force(own, 0.001, watched | {"measured_force": force / 1000})

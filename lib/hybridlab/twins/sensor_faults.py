@@ -94,7 +94,8 @@ def _mis_scaled(seen: Array, span: Array) -> int:
         return -1
     if span[F] > FACTOR * max(span[SHADOW], span[OWN]):
         return force
-    if 0 < FACTOR * span[F] < span[SHADOW]:
+    # A test that starts in mid-slide has a large force that spans little.
+    if 0 < FACTOR * max(seen[HIGH, F], -seen[LOW, F], span[F]) < span[SHADOW]:
         return deformation if span[X] > FACTOR * span[OWN_X] > 0 else force
     # A band's tension follows one sign of the force alone, so the force must have had both.
     if min(-seen[LOW, F], seen[HIGH, F]) > 0.1 * span[F]:
