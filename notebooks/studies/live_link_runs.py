@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 import hybridlab as hl
+from hybridlab.files import bundled
 from hybridlab.units import KN
 
 STORED_FORCES, STORED_LOOPS = "live-link-forces.csv", "live_link.csv"
@@ -179,6 +180,10 @@ def roof_errors(ground: xr.DataArray, runs: dict[str, xr.Dataset]) -> pd.DataFra
     truth, strong = roofs.pop("Truth"), hl.arias_window(ground.values)
     rows = {name: _nrmse(truth, roof, strong) for name, roof in roofs.items()}
     return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
+
+
+def stored_loops() -> pd.DataFrame:
+    return pd.read_csv(bundled("data", STORED_LOOPS))
 
 
 def loop_errors(loop: Loop, names: Iterable[str] = LOOP_MODELS) -> pd.DataFrame:

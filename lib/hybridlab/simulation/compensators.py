@@ -195,12 +195,20 @@ def _refit(rows: Array, fit: Array, stride: int, threshold: float) -> None:
         change[:] = 0.0
         return
     # Solved for the correction, so that what the motion does not reveal stays as it is.
-    motion, misfit = np.empty((len(rows), 3)), np.empty(len(rows))
-    for i, row in enumerate(rows):
-        misfit[i] = row[3] - (a[0] * row[0] + a[1] * row[1] + a[2] * row[2])
+    normal, moment, scaled = np.zeros((3, 3)), np.zeros(3), np.zeros(3)
+    for row in rows:
+        misfit = row[3] - (a[0] * row[0] + a[1] * row[1] + a[2] * row[2])
         for j in range(3):
-            motion[i, j] = row[j] * largest[j]
-    scaled = np.linalg.lstsq(motion, misfit, 1e-3)[0]
+            moment[j] += row[j] * largest[j] * misfit
+            for k in range(3):
+                normal[j, k] += row[j] * largest[j] * row[k] * largest[k]
+    # As `lstsq` with rcond=1e-3, which would take Numba five seconds to compile.
+    squares, modes = np.linalg.eigh(normal)
+    for k in range(3):
+        if squares[k] > 1e-6 * squares[2]:
+            along = modes[0, k] * moment[0] + modes[1, k] * moment[1] + modes[2, k] * moment[2]
+            for j in range(3):
+                scaled[j] += modes[j, k] * along / squares[k]
     excess = max(abs(scaled[0]), abs(scaled[1]), abs(scaled[2]), 1.0)
     for j in range(3):
         aim = a[j] + largest[j] * (scaled[j] / excess)
