@@ -31,12 +31,12 @@ FAILED_TO_SHOW = """async () => {
     const failed = ".MathJax_Error, .merror, .noError, .math.nohighlight:not(:has(.MathJax))";
     return [...document.querySelectorAll(failed)].map(each => each.textContent);
 }"""
-# What begins left of its box cannot be scrolled to, and a sentence should not need scrolling.
+# Scrolling must reach all of a formula, and a sentence should need none.
 CUT_OFF = """() => [...document.querySelectorAll("div.math, .sentences pre")].filter(box => {
     const formula = box.querySelector(".MathJax .math > span");
     if (!formula) return box.scrollWidth > box.clientWidth;
-    const start = formula.getBoundingClientRect().left - box.getBoundingClientRect().left;
-    return start < -1 || getComputedStyle(box).overflowX != "auto";
+    const { left, width } = formula.getBoundingClientRect();
+    return left < box.getBoundingClientRect().left - 1 || width > box.scrollWidth + 1;
 }).map(box => box.textContent)"""
 # Reading a formula is quick. It is laying it out that takes the time.
 UNREADABLE = """async formulas => {
