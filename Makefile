@@ -49,4 +49,6 @@ $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".[book,test]"
+	@# On every core, where pip uses one. Without it, PYTHONDONTWRITEBYTECODE slows each kernel's start.
+	-$(BIN)/python -m compileall -qq -j0 $(VENV)/lib lib
 	touch $@
