@@ -1,4 +1,4 @@
-"""The candidates of `Twin()`: one law of the friction damper, at many capacities and slacks."""
+"""One law of the friction damper at many capacities and slacks: `Twin()`, and the witnesses."""
 
 from functools import cache
 from typing import Any
@@ -21,6 +21,7 @@ CAPACITY = 18e3  # N: the nominal one, at which the law was fitted to the emulat
 CAPACITIES, SLACKS = (a.ravel() for a in np.meshgrid(1.4 ** np.r_[-5:4], 1.4 ** np.r_[-2:4]))
 BOUNDS = Bounds(stiffness=24e6, damping=60e3)  # half as much again as the law's, for the gain
 PRIOR = np.exp(-(np.log(CAPACITIES) ** 2 + np.log(SLACKS) ** 2) / (2 * 0.5**2))
+WITNESSES = CAPACITIES == 1  # a few are enough to tell what force a damper holds
 SHARPNESS = 6  # of the onset of slip
 
 
@@ -61,13 +62,14 @@ def nominal() -> Any:
 
 
 class Candidates:
-    """All of them at rest, about a nominal capacity (N). They step in one compiled call."""
+    """The `chosen` ones at rest, about a nominal capacity (N). They step in one compiled call."""
 
-    def __init__(self, capacity: float | None) -> None:
+    def __init__(self, capacity: float | None, chosen: Any = ...) -> None:
         self.values = np.tile(LAW.ordered(nominal().values), (len(PRIOR), 1))
         self.values[:, 0] *= SLACKS
         self.values[:, 1:3] *= CAPACITIES[:, None] * check_capacity(capacity, CAPACITY) / CAPACITY
-        self.states, self.position = np.zeros((len(PRIOR), 4)), np.array([np.nan])
+        self.values = self.values[chosen]
+        self.states, self.position = np.zeros((len(self.values), 4)), np.array([np.nan])
 
     def __call__(self, measured: Array, deformation: Array, dt: float) -> Array:
         return _forces(self.values, self.states, self.position, deformation, dt)

@@ -13,7 +13,7 @@ from hybridlab.jit import jit
 from hybridlab.mechanics.unit_slips import check_motion
 from hybridlab.simulation.substructure import Bounds
 from hybridlab.simulation.twin_errors import ERROR, verdict
-from hybridlab.twins import sensor_faults, weighing
+from hybridlab.twins import friction, sensor_faults, weighing
 from hybridlab.twins.link import MEASURED, Watched, reader, watched_columns, watched_histories
 
 # A model with a state of its own. It follows (watched channels, deformation, dt) for some steps,
@@ -31,6 +31,8 @@ class Shadowed:
         Two copies of the model, at rest. With no shadow there is no estimate of the error.
     inputs, reports
         The watched channels that the model itself takes, and the labels of its parameters.
+    capacity
+        The nominal slip force (N) of a lone model of a friction damper, which then has witnesses.
     watched, bounds
         As for any substructure.
     prior, most_gain
@@ -45,14 +47,21 @@ class Shadowed:
         shadow: Copy | None,
         inputs: Sequence[str],
         reports: Mapping[str, tuple[str, str]],
+        capacity: float | None,
         watched: Watched | None,
         bounds: Bounds | None,
         prior: Array = ONE,
         most_gain: float = 1.0,
     ) -> None:
+        gains, self._witnesses = np.full(len(prior), most_gain), 0
+        if shadow and capacity:
+            own, shadow = (_witnessed(copy, capacity) for copy in (own, shadow))
+            laws = friction.PRIOR[friction.WITNESSES]
+            prior, self._witnesses = np.r_[laws / laws.sum(), 1.0], len(laws)
+            gains = np.r_[np.full(len(laws), weighing.LARGEST_GAIN), gains]
         self._own, self._shadow = own, shadow
         self._names = (*inputs, *MEASURED[:2]) if shadow else tuple(inputs)
-        self._state = (sensor_faults.at_rest(self._names), *weighing.at_rest(prior), most_gain)
+        self._state = (sensor_faults.at_rest(self._names), *weighing.at_rest(prior, gains))
         self.watched, self.bounds = watched if self._names else None, bounds
         self.channels = {**reports, "error": ERROR} if shadow else reports
         self.readings = np.zeros(len(self.channels))
@@ -95,15 +104,23 @@ class Shadowed:
             return own, None
         result = np.empty((len(x), 1 + len(self.channels)))
         shadows = self._shadow(measured, measured[:, -1].copy(), dt)
-        kind, channel = _compare(*self._state, measured, shadows, own, x, dt, result)
+        kind, channel = _compare(
+            *self._state, self._witnesses, measured, shadows, own, x, dt, result
+        )
         if kind == sensor_faults.SOUND:
             return result, None
         return result, sensor_faults.explain(self._state[0], self._names, kind, channel)
 
 
+def _witnessed(model: Copy, capacity: float) -> Copy:
+    """The model, with the witnesses' forces before its own."""
+    laws = friction.Candidates(capacity, friction.WITNESSES)
+    return lambda *motion: np.concatenate((laws(*motion), model(*motion)), axis=1)
+
+
 @jit()
 def _compare(
-    seen: Array, candidates: Array, progress: Array, errors: Array, most_gain: float,
+    seen: Array, candidates: Array, progress: Array, errors: Array, witnesses: int,
     measured: Array, shadows: Array, own: Array, x: Array, dt: float, result: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """All in one call, since on a single step the call costs more than the work."""
@@ -112,5 +129,5 @@ def _compare(
         for j in range(count, own.shape[1]):  # the reported parameters
             result[i, 1 + j - count] = own[i, j]
     shadows, own = shadows[:, :count], own[:, :count]
-    weighing.weigh(candidates, progress, errors, most_gain, measured, shadows, own, dt, result)
-    return sensor_faults.first_fault(seen, measured, shadows, result[:, 0], x)
+    weighing.weigh(candidates, progress, errors, witnesses, measured, shadows, own, dt, result)
+    return sensor_faults.first_fault(seen, measured, shadows[:, witnesses:], result[:, 0], x)

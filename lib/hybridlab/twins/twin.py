@@ -20,8 +20,7 @@ from hybridlab.twins import friction
 from hybridlab.twins.link import Watched
 from hybridlab.twins.network import Network
 from hybridlab.twins.shadow import Shadowed
-
-MOST_GAIN = 10.0
+from hybridlab.twins.weighing import LARGEST_GAIN
 
 
 class Twin:
@@ -126,18 +125,21 @@ class Twin:
         own: Any
         shadow: Any
         if isinstance(model, Network):
-            own, shadow = (model.stepper(capacity).run for _ in range(2))
-            inputs, reports = model.watches, model.layer.reports
+            own, _, inputs, reports, nominal = model._copies(capacity)
+            shadow = model.stepper(capacity).run  # even of one that watches nothing itself
             return Shadowed(
-                own, shadow, inputs, reports, watched, model.bounds, most_gain=MOST_GAIN
+                own, shadow, inputs, reports, nominal, watched, model.bounds, most_gain=LARGEST_GAIN
             )
+        nominal = None
         if model is None:
             own, shadow = (friction.Candidates(capacity) for _ in range(2))
             prior, bounds = friction.PRIOR, friction.BOUNDS
         else:
             own, shadow = (_Devices(self._models, capacity) for _ in range(2))
             prior, bounds = np.ones(len(self._models)), own.bounds
-        return Shadowed(own, shadow, (), {}, watched, bounds, prior, MOST_GAIN)
+            if len(prior) == 1 and self.takes_capacity:
+                nominal = capacity or getattr(self._models[0], "capacity", None)
+        return Shadowed(own, shadow, (), {}, nominal, watched, bounds, prior, LARGEST_GAIN)
 
 
 class _Devices:
