@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError
@@ -77,7 +78,7 @@ def deform(elements: Any, iterations: int) -> None:
         _restore_compatibility(element)
 
 
-@jit(forceinline=True)
+@register_jitable(forceinline=True)
 def _balanced_deformation(element: Any, i: int) -> tuple[float, float]:
     """The deformation at which a section, by its tangent, would carry what q asks of it."""
     xi, q = element.position[i], element.force
@@ -89,7 +90,7 @@ def _balanced_deformation(element: Any, i: int) -> tuple[float, float]:
     )
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _update_sections(element: Any, commit: bool) -> None:
     e, s, f = element.deformation, element.resistance, element.flexibility
     for i in range(STATIONS):
@@ -102,7 +103,7 @@ def _update_sections(element: Any, commit: bool) -> None:
         f[i, 0], f[i, 1], f[i, 2] = k11 * inverse, -k01 * inverse, k00 * inverse
 
 
-@jit()
+@register_jitable
 def _restore_compatibility(element: Any) -> None:
     """Correct q so that the balanced section deformations add up to the end deformations."""
     gap0, gap1, gap2 = element.ends[0], element.ends[1], element.ends[2]
@@ -117,7 +118,7 @@ def _restore_compatibility(element: Any) -> None:
         q[row] += k[row, 0] * gap0 + k[row, 1] * gap1 + k[row, 2] * gap2
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _update_stiffness(element: Any) -> None:
     """Integrate the section flexibilities, and invert the symmetric 3 × 3 result."""
     f, k = element.flexibility, element.stiffness

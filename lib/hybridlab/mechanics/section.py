@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.errors import InputError, check_positive
 from hybridlab.jit import jit
@@ -113,7 +114,7 @@ def _add(total: Response, height: float, area: float, stress: float, tangent: fl
     )
 
 
-@jit(fastmath={"reassoc", "nsz"})
+@register_jitable(fastmath={"reassoc", "nsz"})
 def _below_envelope(fibres: Any, strain: float, curvature: float) -> tuple[Response, int]:
     """Sum the concrete that has been shorter before, as nearly all has, and count the rest."""
     total, left_out = (0.0, 0.0, 0.0, 0.0, 0.0), 0
@@ -127,7 +128,7 @@ def _below_envelope(fibres: Any, strain: float, curvature: float) -> tuple[Respo
     return total, left_out
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _add_envelope(
     total: Response, fibres: Any, strain: float, curvature: float, commit: bool
 ) -> Response:

@@ -11,6 +11,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 import scipy  # which loads `signal` at its first use
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
 from hybridlab.errors import InputError, check_count, check_number, check_positive
@@ -187,7 +188,7 @@ def _adapt(
     return a[0] * x + a[1] * velocity + a[2] * acceleration
 
 
-@jit()
+@register_jitable
 def _refit(rows: Array, fit: Array, stride: int, threshold: float) -> None:
     """Set the change that takes the coefficients towards their least squares in `stride` steps."""
     a, change, low, high, largest = fit[0], fit[1], fit[2], fit[3], fit[4]
@@ -215,7 +216,7 @@ def _refit(rows: Array, fit: Array, stride: int, threshold: float) -> None:
         change[j] = (min(max(aim, low[j]), high[j]) - a[j]) / stride
 
 
-@jit()
+@register_jitable
 def _differences(ring: Array, step: int, span: float, x: float) -> tuple[float, float, float]:
     """A signal's value and its first two backward differences. The `ring` holds two spans of it."""
     ring[step % len(ring)] = x
@@ -223,7 +224,7 @@ def _differences(ring: Array, step: int, span: float, x: float) -> tuple[float, 
     return x, (x - before) / span, (x - 2 * before + earlier) / span**2
 
 
-@jit()
+@register_jitable
 def _filter(sections: Array, memory: Array, value: float) -> float:
     """One sample of `scipy.signal.sosfilt`, without its cost per call."""
     for i in range(len(sections)):

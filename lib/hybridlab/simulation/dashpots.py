@@ -15,6 +15,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
 from hybridlab.errors import SimulationError
@@ -134,7 +135,7 @@ def _exchange_forces(
     return settled
 
 
-@jit()
+@register_jitable
 def _sweep(W: Array, laws: Array, force: Array, speed: Array) -> bool:
     """Solve for each force with the others held, and say if none of them changed much."""
     largest = unsettled = 0.0
@@ -148,7 +149,7 @@ def _sweep(W: Array, laws: Array, force: Array, speed: Array) -> bool:
     return not unsettled > TOLERANCE * largest
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _force(free: float, mobility: float, coefficient: float, exponent: float) -> float:
     """The root f of (f / C)^(1/α) + W f = v_free, by Newton's method from above."""
     force = min(coefficient * free**exponent, free / mobility)
@@ -164,13 +165,13 @@ def _force(free: float, mobility: float, coefficient: float, exponent: float) ->
     return force
 
 
-@jit()
+@register_jitable
 def _speed(force: float, coefficient: float, exponent: float) -> float:
     """The law's inverse."""
     return math.copysign((abs(force) / coefficient) ** (1 / exponent), force)
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _newton(W: Array, band: int, laws: Array, force: Array, speed: Array) -> None:
     """Move all forces towards the speeds that their laws need, by a step that overshoots little."""
     n = len(force)
@@ -199,7 +200,7 @@ def _newton(W: Array, band: int, laws: Array, force: Array, speed: Array) -> Non
             return
 
 
-@jit(error_model="numpy")
+@register_jitable(error_model="numpy")
 def _solve_banded(A: Array, band: int, b: Array) -> None:
     """Gauss's elimination, in place, since Numba cannot call LAPACK's banded solver."""
     for i in range(len(b)):

@@ -7,6 +7,7 @@ a device whose channels all stand still, which may be at rest.
 from collections.abc import Sequence
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
 from hybridlab.jit import jit
@@ -42,7 +43,7 @@ def explain(seen: Array, names: Sequence[str], kind: int, channel: int) -> str:
     )
 
 
-@jit()
+@register_jitable
 def first_fault(
     seen: Array, measured: Array, shadows: Array, force: Array, x: Array
 ) -> tuple[int, int]:

@@ -20,6 +20,7 @@ from hybridlab.twins.link import MEASURED, Watched, reader, watched_columns, wat
 # and returns a row for each: its candidates' forces, and then any parameters that it reports.
 Copy: TypeAlias = Callable[[Array, Array, float], Array]
 ONE = np.ones(1)
+CHECK_EVERY = 1 / 32  # s: how often a shadow that corrects nothing catches up
 
 
 class Shadowed:
@@ -53,15 +54,17 @@ class Shadowed:
         prior: Array = ONE,
         most_gain: float = 1.0,
     ) -> None:
-        gains, self._witnesses = np.full(len(prior), most_gain), 0
-        if shadow and capacity:
-            own, shadow = (_witnessed(copy, capacity) for copy in (own, shadow))
-            laws = friction.PRIOR[friction.WITNESSES]
-            prior, self._witnesses = np.r_[laws / laws.sum(), 1.0], len(laws)
-            gains = np.r_[np.full(len(laws), weighing.LARGEST_GAIN), gains]
-        self._own, self._shadow = own, shadow
+        self._own, self._shadow, self._corrects = own, shadow, most_gain > 1
         self._names = (*inputs, *MEASURED[:2]) if shadow else tuple(inputs)
-        self._state = (sensor_faults.at_rest(self._names), *weighing.at_rest(prior, gains))
+        self._witnesses, laws = [], np.empty(0)
+        if shadow and capacity:
+            self._witnesses = [friction.Candidates(capacity, friction.WITNESSES) for _ in range(2)]
+            laws = friction.PRIOR[friction.WITNESSES] / friction.PRIOR[friction.WITNESSES].sum()
+        gains = np.repeat([weighing.LARGEST_GAIN, most_gain], [len(laws), len(prior)])
+        weights = weighing.at_rest(np.r_[laws, prior], gains)
+        self._state = (sensor_faults.at_rest(self._names), *weights, len(laws))
+        self._unchecked: list[tuple[Array, Array, Array]] = []
+        self._error = 0.0
         self.watched, self.bounds = watched if self._names else None, bounds
         self.channels = {**reports, "error": ERROR} if shadow else reports
         self.readings = np.zeros(len(self.channels))
@@ -72,11 +75,21 @@ class Shadowed:
     def step(self, deformation: Array, dt: float) -> float:
         """Advance by `dt` (s) to `deformation` (m, an array of one); return the force (N)."""
         self._read = self._read or reader(self._names, self.watched)
-        result, fault = self._run(self._read(), deformation, dt)
-        if fault:
-            raise SimulationError(fault)
-        self.readings = result[0, 1:]
-        return result[0, 0]
+        measured = self._read()
+        result = self._own(measured, deformation, dt)
+        if self._corrects or not self._shadow:
+            result = self._check(measured, deformation, result, dt, SimulationError)
+            self.readings = result[0, 1:]
+            return result[0, 0]
+        # The force does not wait for the shadow, and a few steps cost little more than one.
+        self._unchecked.append((measured, deformation.copy(), result))
+        if len(self._unchecked) * dt >= CHECK_EVERY:
+            measured, x, own = map(np.concatenate, zip(*self._unchecked, strict=True))
+            self._unchecked.clear()
+            self._error = self._check(measured, x, own, dt, SimulationError)[-1, -1]
+        force, *parameters = result.tolist()[0]
+        self.readings = np.array((*parameters, self._error))
+        return force
 
     def along(
         self, deformation: ArrayLike, dt: float, watched: Any, stroke: float, **attrs: Any
@@ -84,9 +97,7 @@ class Shadowed:
         """The `force` and the `channels` along a history, while a test is `watched`."""
         x, dt = check_motion(deformation, dt, stroke)
         measured = watched_columns(self._names, watched_histories(watched, dt), len(x))
-        result, fault = self._run(measured, x, dt)
-        if fault:
-            raise InputError(fault)
+        result = self._check(measured, x, self._own(measured, x, dt), dt, InputError)
         labels = {"force": ("N", "predicted damper force"), **self.channels}
         data = {
             name: labelled("time", values, *label)
@@ -97,25 +108,22 @@ class Shadowed:
             attrs |= {"caution": caution} if caution else {}
         return xr.Dataset(data, clock(len(x), dt), provenance("emulated", **attrs))
 
-    def _run(self, measured: Array, x: Array, dt: float) -> tuple[Array, str | None]:
-        """The force and then the readings, by step, and any fault of the watched channels."""
-        own = self._own(measured, x, dt)
+    def _check(self, measured: Array, x: Array, own: Array, dt: float, refusal: type) -> Array:
+        """Follow these steps with the shadow. Return the force and the readings, by step."""
         if self._shadow is None:
-            return own, None
-        result = np.empty((len(x), 1 + len(self.channels)))
-        shadows = self._shadow(measured, measured[:, -1].copy(), dt)
-        kind, channel = _compare(
-            *self._state, self._witnesses, measured, shadows, own, x, dt, result
+            return own
+        seen = measured[:, -1].copy()
+        shadows, result = (
+            self._shadow(measured, seen, dt),
+            np.empty((len(x), len(self.channels) + 1)),
         )
-        if kind == sensor_faults.SOUND:
-            return result, None
-        return result, sensor_faults.explain(self._state[0], self._names, kind, channel)
-
-
-def _witnessed(model: Copy, capacity: float) -> Copy:
-    """The model, with the witnesses' forces before its own."""
-    laws = friction.Candidates(capacity, friction.WITNESSES)
-    return lambda *motion: np.concatenate((laws(*motion), model(*motion)), axis=1)
+        if self._witnesses:
+            own = np.hstack((self._witnesses[0](measured, x, dt), own))
+            shadows = np.hstack((self._witnesses[1](measured, seen, dt), shadows))
+        kind, channel = _compare(*self._state, measured, shadows, own, x, dt, result)
+        if kind != sensor_faults.SOUND:
+            raise refusal(sensor_faults.explain(self._state[0], self._names, kind, channel))
+        return result
 
 
 @jit()

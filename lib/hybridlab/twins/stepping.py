@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
 from hybridlab.errors import check_number
@@ -85,7 +86,7 @@ def _sigmoid(x: float) -> float:
     return 1 / (1 + math.exp(-x))
 
 
-@jit()
+@register_jitable
 def _add_rows(total: Array, weights: Array, first_row: int, inputs: Array) -> None:
     for i, value in enumerate(inputs):
         row = weights[first_row + i]
@@ -93,7 +94,7 @@ def _add_rows(total: Array, weights: Array, first_row: int, inputs: Array) -> No
             total[j] += value * row[j]
 
 
-@jit()
+@register_jitable
 def _lstm(weights: Array, inputs: Array, memory: Array, start: int) -> int:
     """Step the LSTM whose state begins at column `start`; return where the next one's begins."""
     width = weights.shape[1] // 4
@@ -108,7 +109,7 @@ def _lstm(weights: Array, inputs: Array, memory: Array, start: int) -> int:
     return start + width
 
 
-@jit()
+@register_jitable
 def _tick(layers: tuple, memory: Array, inputs: Array) -> Array:
     """Step the four LSTMs and the dense layer; return its outputs y."""
     branches = _lstm(layers[1], inputs[-2:], memory, _lstm(layers[0], inputs[:-2], memory, 0))
@@ -119,7 +120,7 @@ def _tick(layers: tuple, memory: Array, inputs: Array) -> Array:
     return y
 
 
-@jit()
+@register_jitable
 def _bounded(y: float, low: float, high: float) -> float:
     if math.isinf(high):
         return y

@@ -20,9 +20,9 @@ The constants were chosen on other records, conditions and folds than the studie
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hybridlab.arrays import Array
-from hybridlab.jit import jit
 
 # The memory is in travel, and not in time, so a device at rest leaves everything as it is.
 MEMORY = 4.0  # spans of the watched deformation: two of its largest cycles
@@ -51,7 +51,7 @@ def at_rest(prior: Array, most_gain: Array) -> tuple[Array, Array, Array]:
     return candidates, progress, np.zeros((2, SIZES))
 
 
-@jit()
+@register_jitable
 def weigh(
     candidates: Array, progress: Array, errors: Array, witnesses: int,
     measured: Array, shadows: Array, own: Array, dt: float, result: Array,
@@ -87,13 +87,13 @@ def weigh(
         result[i, 0], result[i, -1] = force, math.sqrt(max(seen, disagreement))
 
 
-@jit()
+@register_jitable
 def _size(force: float) -> int:
     octaves = math.log2(1 + abs(force))
     return int(2 * octaves) if 2 * octaves < SIZES else SIZES - 1
 
 
-@jit()
+@register_jitable
 def _travelled(progress: Array, x: float) -> float:
     """The share of the memory that the watched device fills by moving on to x."""
     if math.isnan(progress[POSITION]):
@@ -107,7 +107,7 @@ def _travelled(progress: Array, x: float) -> float:
     return travel / (travel + MEMORY * max(span, LEAST_SPAN))
 
 
-@jit()
+@register_jitable
 def _learn(
     c: Array, progress: Array, witnesses: int, share: float, force: float, shadows: Array
 ) -> None:
@@ -123,11 +123,12 @@ def _learn(
             unexplained = min(unexplained, square - c[CROSS, k] ** 2 / (c[SQUARE, k] + 1e-30))
     doubt = (LASTING_DOUBT**2 + (1 - filled) ** 4) * peak**2 + 2 * max(unexplained, 0.0)  # λ
 
+    least = math.inf
     for k in range(len(shadows)):
         g = (c[CROSS, k] + doubt) / (c[SQUARE, k] + doubt)
         c[GAIN, k] = g = min(max(g, 1 / c[MOST_GAIN, k]), c[MOST_GAIN, k])
         c[MISFIT, k] = square - 2 * g * c[CROSS, k] + g * g * c[SQUARE, k] + doubt * (g - 1) ** 2
-    least = c[MISFIT].min()
+        least = min(least, c[MISFIT, k])
     sharpness = EVIDENCE * np.cbrt(filled) / (abs(least) + filled * (FLOOR * peak) ** 2)
     for k in range(len(shadows)):  # no weight underflows, since one may be all that makes the force
         c[WEIGHT, k] = c[PRIOR, k] * math.exp(-min(sharpness * (c[MISFIT, k] - least), 300))
