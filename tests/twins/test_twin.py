@@ -88,6 +88,13 @@ def test_steps_give_what_whole_histories_do_so_nothing_looks_ahead(model):
     np.testing.assert_array_equal(stepped(twin, OWN[:1200], watched), whole[:, :1200])
 
 
+def test_a_networks_shadow_catches_up_every_32_steps_and_its_estimate_holds_between():
+    network, watched = hl.load_network(), emulated(SEEN, 10e3, seed=0)
+    whole, (force, error) = network.predict(watched, OWN), stepped(network, OWN[:1024], watched)
+    np.testing.assert_array_equal(force, whole.force[:1024])
+    np.testing.assert_array_equal(error[31:-1], np.repeat(whole.error.values[31:1000:32], 32))
+
+
 @pytest.mark.parametrize("factor", [0.2, 2.5])
 def test_far_out_of_range_the_twin_is_right_and_the_network_knows_that_it_is_not(factor):
     watched, true = (emulated(x, factor * 18e3) for x in (SEEN, OWN))

@@ -220,7 +220,7 @@ class Network:
         return replace(self, weights=weights, channels={name: sizes[name] for name in names})
 
     def without_shadow(self) -> Self:
-        """The same forces in half the time, with no `error` and no check of the channels' sizes."""
+        """The same forces, a little sooner, with no `error` and no check of the channels' sizes."""
         network = replace(self)
         vars(network)["_shadowed"] = False
         return network

@@ -112,11 +112,8 @@ class Shadowed:
         """Follow these steps with the shadow. Return the force and the readings, by step."""
         if self._shadow is None:
             return own
-        seen = measured[:, -1].copy()
-        shadows, result = (
-            self._shadow(measured, seen, dt),
-            np.empty((len(x), len(self.channels) + 1)),
-        )
+        seen, result = measured[:, -1].copy(), np.empty((len(x), 1 + len(self.channels)))
+        shadows = self._shadow(measured, seen, dt)
         if self._witnesses:
             own = np.hstack((self._witnesses[0](measured, x, dt), own))
             shadows = np.hstack((self._witnesses[1](measured, seen, dt), shadows))
