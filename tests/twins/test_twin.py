@@ -1,3 +1,4 @@
+import warnings
 from types import SimpleNamespace
 
 import numpy as np
@@ -106,16 +107,26 @@ def test_far_out_of_range_the_twin_is_right_and_the_network_knows_that_it_is_not
     assert "far off" in network.caution
 
 
-@pytest.mark.parametrize("model", [None, "lugre", "physics-based", "smooth-incremental", "linked"])
-def test_in_a_quiet_tail_the_force_is_kept_or_the_estimate_covers_its_loss(model):
+def quiet_tail():
+    """Shaking that dies out with the storey leaning, and its last five seconds."""
     t = DT * np.arange(25 * 1024)
     x = 0.025 * np.sin(6.3 * t) * np.exp(-((t / 3) ** 2)) + 0.012 * (1 - np.exp(-t / 4))
-    x += 3e-4 * np.sin(9 * t)
-    watched, tail = emulated(0.8 * x), t > 20  # the watched device holds far less
+    return x + 3e-4 * np.sin(9 * t), t > 20
+
+
+def test_in_a_quiet_tail_the_twin_keeps_its_force_and_the_network_sees_its_shadow_relax():
+    x, tail = quiet_tail()
+    watched = emulated(0.8 * x)
     true = emulated(x).measured_force.values[tail]
-    if model is None:
-        assert rms(hl.Twin().force(x, DT, watched)[tail]) == pytest.approx(true.mean(), rel=0.2)
-        return
+    assert rms(hl.Twin().force(x, DT, watched)[tail]) == pytest.approx(true.mean(), rel=0.2)
+    network = hl.load_network().predict(emulated(1.1 * x), x).isel(time=tail)
+    assert 0.5 * rms(true) < rms(network.force - true) < 2 * rms(network.error)
+
+
+@pytest.mark.parametrize("model", ["lugre", "physics-based", "smooth-incremental", "linked"])
+def test_witnesses_see_a_lost_force_though_the_watched_device_holds_far_less(model):
+    x, tail = quiet_tail()
+    watched, true = emulated(0.8 * x), emulated(x).measured_force.values[tail]
     if model == "lugre":
         twin = hl.Twin(hl.load_damper(model)).predict(x, DT, watched, 18e3)
     else:
@@ -124,10 +135,11 @@ def test_in_a_quiet_tail_the_force_is_kept_or_the_estimate_covers_its_loss(model
     assert "far off" in twin.caution
 
 
-@pytest.mark.filterwarnings("ignore:capacity is")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("capacity", [20, 4e3, 1e6])
 def test_witnesses_neither_move_nor_doubt_a_right_model_of_another_damper(capacity):
-    model = hl.load_damper("lugre").at(capacity)
+    with warnings.catch_warnings(action="ignore"):  # it stands for a fit to a damper of that size
+        model = hl.load_damper("lugre").at(capacity)
     watched = {"measured_deformation": SEEN, "measured_force": model.force(SEEN, DT).values}
     # A list of models has no witnesses.
     twin, alone = (hl.Twin(each).predict(OWN, DT, watched) for each in (model, [model, model]))

@@ -12,7 +12,6 @@ from hybridlab.jit import jit
 from hybridlab.mechanics.backends import for_numba
 from hybridlab.mechanics.backlash import BACKLASH, backlash_step
 from hybridlab.mechanics.law import Law
-from hybridlab.mechanics.unit_slips import check_capacity
 from hybridlab.rigs.dampers.catalogue import load_damper
 from hybridlab.simulation.substructure import Bounds
 
@@ -64,10 +63,10 @@ def nominal() -> Any:
 class Candidates:
     """The `chosen` ones at rest, about a nominal capacity (N). They step in one compiled call."""
 
-    def __init__(self, capacity: float | None, chosen: Any = ...) -> None:
+    def __init__(self, capacity: float, chosen: Any = ...) -> None:
         self.values = np.tile(LAW.ordered(nominal().values), (len(PRIOR), 1))
         self.values[:, 0] *= SLACKS
-        self.values[:, 1:3] *= CAPACITIES[:, None] * check_capacity(capacity, CAPACITY) / CAPACITY
+        self.values[:, 1:3] *= CAPACITIES[:, None] * capacity / CAPACITY
         self.values = self.values[chosen]
         self.states, self.position = np.zeros((len(self.values), 4)), np.array([np.nan])
 

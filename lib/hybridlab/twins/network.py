@@ -180,10 +180,15 @@ class Network:
         twin = Shadowed(*self._copies(capacity), None, self.bounds)
         return twin.along(deformation, dt, measured, stroke, network=self.kind, capacity=capacity)
 
-    def _copies(self, capacity: float | None) -> tuple[Any, Any, Any, Any, Any]:
-        """The first arguments of `Shadowed`. A shadow needs the watched force and deformation."""
+    def _copies(
+        self, capacity: float | None, corrected: bool = False
+    ) -> tuple[Any, Any, Any, Any, Any]:
+        """The first arguments of `Shadowed`. A shadow needs the watched force and deformation.
+
+        A `Twin`, by which it is `corrected`, watches those itself.
+        """
         shadowed = self._shadowed and set(MEASURED[:2]) <= set(sources(self.watches))
-        shadow = self.stepper(capacity).run if shadowed else None
+        shadow = self.stepper(capacity).run if shadowed or corrected else None
         slip_force = self.stated(capacity) if self.takes_capacity else None
         return self.stepper(capacity).run, shadow, self.watches, self.layer.reports, slip_force
 

@@ -12,7 +12,7 @@ from hybridlab.arrays import Array
 from hybridlab.errors import InputError
 from hybridlab.mechanics.device import Device
 from hybridlab.mechanics.law import Law
-from hybridlab.mechanics.unit_slips import LONGEST_STROKE
+from hybridlab.mechanics.unit_slips import LONGEST_STROKE, check_capacity
 from hybridlab.rigs.dampers.damper import Damper
 from hybridlab.rigs.dampers.devices import LawDamper
 from hybridlab.simulation.substructure import Bounds, capabilities, is_substructure
@@ -122,16 +122,14 @@ class Twin:
 
     def _at_rest(self, capacity: float | None, watched: Watched | None) -> Shadowed:
         model = self.model
+        if isinstance(model, Network):
+            copies = model._copies(capacity, corrected=True)
+            return Shadowed(*copies, watched, model.bounds, most_gain=LARGEST_GAIN)
         own: Any
         shadow: Any
-        if isinstance(model, Network):
-            own, _, inputs, reports, nominal = model._copies(capacity)
-            shadow = model.stepper(capacity).run  # even of one that watches nothing itself
-            return Shadowed(
-                own, shadow, inputs, reports, nominal, watched, model.bounds, most_gain=LARGEST_GAIN
-            )
         nominal = None
         if model is None:
+            capacity = check_capacity(capacity, friction.CAPACITY)
             own, shadow = (friction.Candidates(capacity) for _ in range(2))
             prior, bounds = friction.PRIOR, friction.BOUNDS
         else:
